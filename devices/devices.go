@@ -1,0 +1,2 @@
+// Package devices drives iOS simulators, Android emulators and headless browsers through one interface.
+package devices
