@@ -1,0 +1,41 @@
+package proc
+
+import (
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// kern.boottime would not do: it moves when the clock is set.
+var bootID = sync.OnceValues(func() (string, error) { return unix.Sysctl("kern.bootsessionuuid") })
+
+func inspect(pid int) (status, error) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return status{}, err
+	}
+	return statusOf(info), nil
+}
+
+func groupMembers(group int) ([]status, error) {
+	infos, err := unix.SysctlKinfoProcSlice("kern.proc.pgrp", group)
+	members := make([]status, len(infos))
+	for i := range infos {
+		members[i] = statusOf(&infos[i])
+	}
+	return members, err
+}
+
+func statusOf(info *unix.KinfoProc) status {
+	const zombie = 5 // SZOMB in sys/proc.h
+	session, err := unix.Getsid(int(info.Proc.P_pid))
+	if err != nil {
+		session = unknownSession
+	}
+	return status{
+		group:   int(info.Eproc.Pgid),
+		session: session,
+		start:   info.Proc.P_starttime.Nano(),
+		exited:  info.Proc.P_stat == zombie,
+	}
+}

@@ -1,0 +1,67 @@
+package proc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+var bootID = sync.OnceValues(func() (string, error) {
+	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(bytes.TrimSpace(id)), err
+})
+
+func inspect(pid int) (status, error) {
+	line, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	if err != nil {
+		return status{}, err
+	}
+	return parseStat(string(line))
+}
+
+// parseStat reads a line of /proc/PID/stat, whose second field is a name that may hold any character.
+func parseStat(line string) (status, error) {
+	const state, group, session, threads, start = 0, 2, 3, 17, 19 // places after the name
+	fields := strings.Fields(line[strings.LastIndexByte(line, ')')+1:])
+	if len(fields) <= start {
+		return status{}, fmt.Errorf("unexpected process status %q", line)
+	}
+	var s status
+	var errs [3]error
+	s.group, errs[0] = strconv.Atoi(fields[group])
+	s.session, errs[1] = strconv.Atoi(fields[session])
+	s.start, errs[2] = strconv.ParseInt(fields[start], 10, 64)
+	// The first thread shows as a zombie while the others still run.
+	s.exited = fields[state] == "X" || fields[state] == "Z" && (fields[threads] == "1" || fields[threads] == "0")
+	return s, errors.Join(errs[:]...)
+}
+
+func groupMembers(group int) ([]status, error) {
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return nil, err
+	}
+	var members []status
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		if its, err := syscall.Getpgid(pid); err != nil || its != group {
+			continue
+		}
+		s, err := inspect(pid)
+		switch {
+		case err == nil:
+			members = append(members, s)
+		case !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ESRCH):
+			return nil, err
+		}
+	}
+	return members, nil
+}
