@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"warden/devices/internal/driver"
+	"warden/devices/internal/ios"
 )
 
 type (
@@ -75,7 +76,9 @@ type Resetter interface {
 var drivers = []struct {
 	platform string
 	open     func(dir string) Driver
-}{}
+}{
+	{"ios", func(dir string) Driver { return ios.New(dir) }},
+}
 
 // Platforms returns the names that Open accepts.
 func Platforms() []string {
