@@ -1,8 +1,9 @@
 // Package config finds, evaluates and validates warden.config.ts, and owns its schema.
 //
 // The struct tags are the schema: `json` names a key, `default` gives its value when the
-// key is absent, `enum` lists its choices and `min` bounds it. Paths and globs stay as
-// they were written, relative to the config's folder.
+// key is absent, `enum` lists its choices, `min` bounds it, `glob` checks its syntax, `short`
+// marks the field that a plain string stands for, and `keyed` reads an object into a list in
+// its written order. Paths and globs stay as they were written, relative to the config's folder.
 package config
 
 import "time"
@@ -24,8 +25,8 @@ type Config struct {
 // Suite is a set of flows, the rules that select them and the way to run them.
 type Suite struct {
 	FlowsDir       string     `json:"flowsDir" default:"flows"`
-	Include        []string   `json:"include"`
-	Exclude        []string   `json:"exclude"`
+	Include        []string   `json:"include" glob:"true"`
+	Exclude        []string   `json:"exclude" glob:"true"`
 	Platform       string     `json:"platform" enum:"ios,android,web"`
 	Base           string     `json:"base"`
 	Tsconfig       string     `json:"tsconfig"`
@@ -34,8 +35,8 @@ type Suite struct {
 	MaxDepth       *int       `json:"maxDepth" min:"0"`
 	RunAll         []RunAll   `json:"runAll"`
 	RunAllDefaults bool       `json:"runAllDefaults" default:"true"`
-	Ignore         []string   `json:"ignore"`
-	Always         []string   `json:"always"`
+	Ignore         []string   `json:"ignore" glob:"true"`
+	Always         []string   `json:"always" glob:"true"`
 	Unmapped       string     `json:"unmapped" enum:"run,skip" default:"run"`
 	Unmatched      string     `json:"unmatched" enum:"report,run-all,skip" default:"report"`
 	Required       bool       `json:"required" default:"true"`
@@ -51,7 +52,7 @@ type Suite struct {
 
 // RunAll is a glob whose matches select every flow. A plain string stands for Path.
 type RunAll struct {
-	Path string `json:"path" short:"true" required:"true"`
+	Path string `json:"path" short:"true" required:"true" glob:"true"`
 	// Platforms limits the rule; empty means every platform.
 	Platforms []string `json:"platforms" enum:"ios,android,web"`
 }
@@ -60,8 +61,8 @@ type RunAll struct {
 type Coverage struct {
 	// Key is the id or glob that the rule was written under.
 	Key     string   `json:"-"`
-	Entries []string `json:"entries"`
-	Paths   []string `json:"paths"`
+	Entries []string `json:"entries" glob:"true"`
+	Paths   []string `json:"paths" glob:"true"`
 }
 
 // FlowRule is one key under flows. A nil or zero field was not written.

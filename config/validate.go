@@ -1,0 +1,66 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// validate checks the rules that span keys, which the schema's tags cannot state.
+func (c *Config) validate() error {
+	names := c.projectNames()
+	for i, name := range names {
+		if slices.Index(names, name) != i {
+			return place("projects").index(i).errorf("the name %q is used twice; rename one", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Suites)) {
+		c.Suites[name].Name = name
+		if err := c.validateSuite(place("e2e").key(name), c.Suites[name]); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Batches)) {
+		if err := c.validateRun(place("batches").key(name), c.Batches[name].Run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Config) validateSuite(at place, suite *Suite) error {
+	for _, rule := range suite.Flows {
+		if rule.Platforms != nil && len(rule.Platforms) == 0 {
+			return at.key("flows").key(rule.Key).errorf("platforms is empty, so the flow would never run; name a platform, or list the flow under exclude")
+		}
+	}
+	for i, ext := range suite.SourceExts {
+		if suite.SourceExts[i] = strings.TrimPrefix(ext, "."); suite.SourceExts[i] == "" {
+			return at.key("sourceExts").index(i).errorf(`is empty; write an extension, such as "tsx"`)
+		}
+	}
+	if err := c.validateRun(at, suite.Run); err != nil {
+		return err
+	}
+	for _, platform := range slices.Sorted(maps.Keys(suite.platformRuns)) {
+		if err := c.validateRun(at.key(platform), suite.platformRuns[platform]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Config) validateRun(at place, run Run) error {
+	if names := c.projectNames(); run.Project != "" && !slices.Contains(names, run.Project) {
+		if len(names) == 0 {
+			return at.key("project").errorf(`there is no project %q; add it under "projects"`, run.Project)
+		}
+		return at.key("project").errorf("there is no project %q; %s", run.Project, oneOf(run.Project, names))
+	}
+	for name := range run.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			return at.key("env").errorf("%q cannot be the name of a variable; write NAME: \"value\"", name)
+		}
+	}
+	return nil
+}

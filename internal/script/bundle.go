@@ -1,0 +1,167 @@
+package script
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dop251/goja"
+	"github.com/evanw/esbuild/pkg/api"
+
+	"warden/internal/text"
+)
+
+const builtIn = "built-in" // esbuild's namespace for modules that have no file
+
+// Program is a module bundled with its imports.
+type Program struct {
+	// Files holds the module and then each file that it imports, absolute.
+	Files []string
+	// Source is the bundled JavaScript.
+	Source   string
+	compiled *goja.Program
+}
+
+// Compile bundles the module at the absolute path file.
+func Compile(file string, opts Options) (*Program, error) {
+	b := &bundler{opts: opts, entry: file}
+	result := api.Build(api.BuildOptions{
+		EntryPoints:    []string{file},
+		AbsWorkingDir:  filepath.Dir(file),
+		Outfile:        "bundle.js",
+		Bundle:         true,
+		Format:         api.FormatCommonJS,
+		Platform:       api.PlatformNeutral,
+		MainFields:     []string{"module", "main"},
+		Target:         api.ES2020,
+		Supported:      map[string]bool{"dynamic-import": false, "async-generator": false, "for-await": false},
+		Sourcemap:      api.SourceMapInline,
+		SourcesContent: api.SourcesContentExclude,
+		LogLevel:       api.LogLevelSilent,
+		Define: map[string]string{
+			"import.meta.url": "__fileURL", "import.meta.dirname": "__dirname", "import.meta.dir": "__dirname",
+			"import.meta.filename": "__filename", "import.meta.env": "process.env",
+		},
+		Banner:  map[string]string{"js": prologue},
+		Footer:  map[string]string{"js": epilogue},
+		Plugins: []api.Plugin{{Name: "warden", Setup: b.setup}},
+	})
+	if len(result.Errors) > 0 {
+		return nil, describe(result.Errors[0])
+	}
+	slices.Sort(b.imported)
+	p := &Program{Files: append([]string{file}, b.imported...), Source: string(result.OutputFiles[0].Contents)}
+	var err error
+	p.compiled, err = goja.Compile("bundle", p.Source, false)
+	return p, err
+}
+
+type bundler struct {
+	opts     Options
+	entry    string
+	mu       sync.Mutex // guards imported; esbuild loads files in parallel
+	imported []string
+}
+
+func (b *bundler) setup(build api.PluginBuild) {
+	build.OnResolve(api.OnResolveOptions{Filter: `^[^./]`}, b.resolvePackage)
+	build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: builtIn}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+		source, _ := b.module(args.Path)
+		return api.OnLoadResult{Contents: &source}, nil
+	})
+	build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, b.loadFile)
+}
+
+func (b *bundler) module(name string) (string, bool) {
+	if source, ok := b.opts.Modules[name]; ok {
+		return source, true
+	}
+	if source, ok := nodeModules[strings.TrimPrefix(name, "node:")]; ok {
+		return source, true
+	}
+	return stubModule, b.opts.StubPackages
+}
+
+func (b *bundler) resolvePackage(args api.OnResolveArgs) (api.OnResolveResult, error) {
+	if _, ok := b.module(args.Path); ok {
+		return api.OnResolveResult{Path: args.Path, Namespace: builtIn}, nil
+	}
+	name, _, _ := strings.Cut(args.Path, "/")
+	if strings.HasPrefix(name, "node:") || slices.Contains([]string{"fs", "os", "child_process", "crypto", "module"}, name) {
+		return api.OnResolveResult{}, fmt.Errorf("%q is not available, as the config runs without Node or I/O\n"+
+			"  import a local .ts, .js or .json file, or read process.env", args.Path)
+	}
+	return api.OnResolveResult{}, nil
+}
+
+func (b *bundler) loadFile(args api.OnLoadArgs) (api.OnLoadResult, error) {
+	data, err := text.ReadFile(args.Path, MaxFileSize)
+	if err != nil {
+		return api.OnLoadResult{}, err
+	}
+	if err := CheckNesting(data); err != nil {
+		return api.OnLoadResult{}, fmt.Errorf("%s: %w", filepath.Base(args.Path), err)
+	}
+	if args.Path != b.entry {
+		b.mu.Lock()
+		b.imported = append(b.imported, args.Path)
+		b.mu.Unlock()
+	}
+	source := string(data)
+	if filepath.Ext(args.Path) != ".json" {
+		source = withLocation(source, args.Path)
+	}
+	return api.OnLoadResult{Contents: &source, Loader: api.LoaderDefault}, nil
+}
+
+// withLocation declares __dirname and its kin for one file, on its first line so that line
+// numbers hold. A module that declares one of them itself keeps its own.
+func withLocation(source, path string) string {
+	if strings.HasPrefix(source, "#!") {
+		source = "//" + source
+	}
+	fileURL := (&url.URL{Scheme: "file", Path: path}).String()
+	for name, value := range map[string]string{"__dirname": filepath.Dir(path), "__filename": path, "__fileURL": fileURL} {
+		used := strings.Contains(source, name) || strings.Contains(source, "import.meta")
+		if used && !strings.Contains(source, "const "+name) && !strings.Contains(source, "let "+name) {
+			quoted, _ := json.Marshal(value) // a string always encodes
+			source = fmt.Sprintf("var %s = %s; %s", name, quoted, source)
+		}
+	}
+	return source
+}
+
+// MaxNesting bounds how deep brackets may nest in a file that is given to a recursive parser.
+const MaxNesting = 5000
+
+// CheckNesting refuses source whose brackets nest more than MaxNesting deep.
+func CheckNesting(source []byte) error {
+	depth := 0
+	for _, c := range source {
+		switch c {
+		case '(', '[', '{':
+			if depth++; depth > MaxNesting {
+				return fmt.Errorf("brackets nest more than %d deep", MaxNesting)
+			}
+		case ')', ']', '}':
+			depth = max(depth-1, 0)
+		}
+	}
+	return nil
+}
+
+func describe(message api.Message) error {
+	what := message.Text
+	if strings.HasPrefix(what, "Could not resolve") {
+		what += "\n  correct the path, or install the package"
+	}
+	if at := message.Location; at != nil {
+		return fmt.Errorf("%s:%d: %s", at.File, at.Line, what)
+	}
+	return errors.New(what)
+}
