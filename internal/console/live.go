@@ -1,0 +1,182 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"warden/internal/events"
+)
+
+const frameTime = 100 * time.Millisecond
+
+// live keeps a block of lines at the foot of a terminal, and lets lasting lines scroll above it.
+// It draws on a timer, so a slow terminal costs a flow nothing. The cursor is never hidden
+// and no mode is set: a killed warden could not put them back.
+type live struct {
+	out Output
+
+	mu      sync.Mutex // guards view and pending
+	view    view
+	pending []line // lasting lines not yet written
+
+	drawn      []int // the width of each line of the block on screen
+	stop, done chan struct{}
+}
+
+// view is what the block shows, copied out of the state.
+type view struct {
+	started time.Time
+	step    string
+	rows    []row
+	tally   events.Tally
+	total   int
+}
+
+type row struct {
+	device, doing, detail string
+	status                events.WorkerStatus
+	since                 time.Time
+}
+
+func (l *live) read(event events.Event, s *events.State) {
+	l.mu.Lock()
+	l.view, l.pending = newView(s), append(l.pending, news(event, s)...)
+	l.mu.Unlock()
+	switch event.(type) {
+	case events.RunStarted:
+		l.stop, l.done = make(chan struct{}), make(chan struct{})
+		go l.animate()
+	case events.RunEnded:
+		close(l.stop)
+		<-l.done
+	}
+}
+
+func (l *live) animate() {
+	defer close(l.done)
+	ticker := time.NewTicker(frameTime)
+	defer ticker.Stop()
+	for {
+		select {
+		case now := <-ticker.C:
+			l.draw(now, true)
+		case <-l.stop:
+			l.draw(time.Time{}, false)
+			return
+		}
+	}
+}
+
+func (l *live) draw(now time.Time, withBlock bool) {
+	l.mu.Lock()
+	v, lines := l.view, l.pending
+	l.pending = nil
+	l.mu.Unlock()
+
+	columns, rows := l.out.Size()
+	up := 0
+	for _, width := range l.drawn {
+		up += max(1, (width+columns-1)/columns) // a window that was narrowed has wrapped them
+	}
+	erase := "\r"
+	if up > 0 {
+		erase += fmt.Sprintf("\x1b[%dA", up)
+	}
+	l.drawn = nil
+	if withBlock {
+		// Terminals differ on what writing the last column does, and the cursor needs a row.
+		for _, each := range v.block(now, columns-1, rows-1) {
+			lines, l.drawn = append(lines, each), append(l.drawn, each.width())
+		}
+	}
+	_, _ = io.WriteString(l.out, erase+"\x1b[J"+l.out.render(lines))
+}
+
+func newView(s *events.State) view {
+	v := view{started: s.Started, tally: s.Tally(), total: len(s.Flows), step: s.Step}
+	for i, worker := range s.Workers {
+		r := row{device: deviceName(s, i), doing: string(worker.Status), status: worker.Status, since: worker.Since}
+		if worker.Status == events.Running {
+			flow := &s.Flows[worker.Job]
+			r.doing, r.detail = flow.ID, place(flow.Last(), s.Passes)
+		}
+		v.rows = append(v.rows, r)
+	}
+	return v
+}
+
+// block is at most height lines of at most width columns.
+func (v view) block(now time.Time, width, height int) []line {
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	spinner := string(frames[max(0, int(now.Sub(v.started)/frameTime))%len(frames)])
+	lines := []line{nil}
+	if v.step != "" {
+		lines = append(lines, paragraph(cyan, spinner, v.step)...)
+	}
+	names := 0
+	for _, r := range v.rows {
+		names = max(names, line{}.add(plain, "%s", r.device).width())
+	}
+	for _, r := range v.rows {
+		lines = append(lines, r.line(now, spinner, min(names, width/3), width))
+	}
+	lines = append(lines[:max(0, min(len(lines), height-1))], v.bar(now, width))
+	for i := range lines {
+		lines[i] = lines[i].cut(width)
+	}
+	return lines
+}
+
+func (r row) line(now time.Time, spinner string, names, width int) line {
+	name := fit(shortenMiddle(r.device, names), names)
+	switch r.status {
+	case events.Waiting, events.Booted, events.Ready:
+		return line{}.add(dim, "· %s  %s", name, r.doing)
+	case events.Lost, events.Dropped:
+		return line{}.add(red, "! ").add(dim, "%s  ", name).add(red, "%s", r.doing)
+	}
+	doing := dim
+	if r.status == events.Running {
+		doing = plain
+	}
+	l := line{}.add(cyan, "%s ", spinner).add(dim, "%s  ", name).add(doing, "%s", r.doing)
+	if r.detail != "" {
+		l = l.add(dim, "  %s", r.detail)
+	}
+	elapsed := line{}.add(dim, "  %s", clock(now.Sub(r.since)))
+	return append(l.cut(width-elapsed.width()), elapsed...)
+}
+
+// shortenMiddle keeps the number at the end of a device's name, which tells it from the others.
+func shortenMiddle(name string, width int) string {
+	at := strings.LastIndexByte(name, '-')
+	if at < 0 || len(name)-at >= width {
+		return name
+	}
+	return shorten(name[:at], width-len(name[at:])) + name[at:]
+}
+
+func (v view) bar(now time.Time, width int) line {
+	words := line{}.add(bold, "%d/%d", v.tally.Done(), v.total).add(dim, "  %s", clock(now.Sub(v.started)))
+	if v.tally.Done() > 0 {
+		words = words.add(plain, "  ").tally(v.tally)
+	}
+	size := min(24, width-40) // the counts come first in a narrow window
+	if size < 6 || v.total == 0 {
+		return words
+	}
+	filled, color := size*v.tally.Done()/v.total, green
+	if v.tally.Failed > 0 {
+		color = red
+	}
+	bar := line{}.add(color, "%s", strings.Repeat("━", filled)).add(dim, "%s ", strings.Repeat("─", size-filled))
+	return append(bar, words...)
+}
+
+func clock(d time.Duration) string {
+	seconds := max(0, int(d.Seconds()))
+	return fmt.Sprintf("%d:%02d", seconds/60, seconds%60)
+}

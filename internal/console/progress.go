@@ -1,0 +1,74 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+
+	"warden/internal/events"
+)
+
+// Progress returns a reader that shows one run as it goes: live lines on a terminal, else plain ones.
+func Progress(out Output) events.Reader {
+	if out.Size != nil {
+		return (&live{out: out}).read
+	}
+	return func(event events.Event, s *events.State) {
+		out.print(append(activity(event, s), news(event, s)...))
+	}
+}
+
+// Warn shows a warning outside a run.
+func Warn(out Output, message string) { out.print(paragraph(yellow, "warning:", message)) }
+
+// news is what is worth a lasting line wherever progress is shown.
+func news(event events.Event, s *events.State) []line {
+	switch e := event.(type) {
+	case events.RunStarted:
+		if len(e.Jobs) > 0 {
+			return []line{line{}.add(bold, "%s on %s", e.Suite, e.Platform).
+				add(plain, ": %s, %s", count(len(e.Jobs), "flow"), count(e.Workers, "device"))}
+		}
+	case events.Warning:
+		return paragraph(yellow, "warning:", e.Text)
+	case events.Stopping:
+		if e.Interrupted {
+			return paragraph(yellow, "stopping;", "press Ctrl+C again to kill at once")
+		}
+	case events.WorkerChanged:
+		if e.Detail != "" {
+			return paragraph(yellow, fmt.Sprintf("! %s %s:", deviceName(s, e.Worker), e.Status), e.Detail)
+		}
+	case events.AttemptStarted:
+		if flow := &s.Flows[e.Job]; len(flow.Attempts) > 1 && flow.LastRed() == &flow.Attempts[len(flow.Attempts)-2] {
+			return []line{line{}.add(yellow, "↻").add(plain, " %s  ", flow.ID).add(dim, "%s; trying again", failure(flow.LastRed(), s.Passes))}
+		}
+	case events.JobEnded:
+		return []line{verdict(&s.Flows[e.Job], s.Passes)}
+	}
+	return nil
+}
+
+// activity is what a terminal shows in its live lines.
+func activity(event events.Event, s *events.State) []line {
+	switch e := event.(type) {
+	case events.Step:
+		if e.Text != "" {
+			return paragraph(dim, "·", e.Text)
+		}
+	case events.WorkerChanged:
+		if e.Detail == "" {
+			return paragraph(dim, "·", deviceName(s, e.Worker)+": "+string(e.Status))
+		}
+	case events.AttemptStarted:
+		words := fmt.Sprintf("%s: running %s", deviceName(s, e.Worker), s.Flows[e.Job].ID)
+		if place := place(s.Flows[e.Job].Last(), s.Passes); place != "" {
+			words += " (" + place + ")"
+		}
+		return []line{line{}.add(plain, "· %s", words)}
+	}
+	return nil
+}
+
+func deviceName(s *events.State, worker int) string {
+	return cmp.Or(s.Workers[worker].Device, fmt.Sprintf("worker %d", worker))
+}

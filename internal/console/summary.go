@@ -1,0 +1,176 @@
+package console
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"warden/internal/events"
+)
+
+// The most that a summary shows of one log.
+const (
+	tailLines = 20
+	tailBytes = 32 << 10
+	tailWidth = 400 // columns of one line
+)
+
+// Summary is an ended run as a person wants it.
+type Summary struct {
+	State *events.State
+	// Unreached lists the changed files that no flow reaches, with Notes by file.
+	Unreached []string
+	Notes     map[string]string
+	// Report is the report's name in the run's folder; empty if it could not be written.
+	Report string
+	// WorkDir is the folder that paths are shown from, when they lie below it.
+	WorkDir string
+	// OmitPassed leaves out the flows that simply passed, for a reader who has just watched them.
+	OmitPassed bool
+}
+
+// Write prints the summary, with the verdict last so that it stays on screen.
+func (s Summary) Write(out Output) {
+	var lines []line
+	for _, section := range append(s.failures(), s.others(), s.gaps(), s.stop(), s.result()) {
+		if len(section) > 0 {
+			lines = append(append(lines, nil), section...)
+		}
+	}
+	out.print(lines)
+}
+
+func (s Summary) failures() [][]line {
+	var sections [][]line
+	for _, setup := range s.State.Setups {
+		if setup.Error != "" {
+			lines := paragraph(red, "! "+setup.UDID+":", setup.Error)
+			sections = append(sections, append(lines, s.evidence(setup.Log, "")...))
+		}
+	}
+	for i := range s.State.Flows {
+		if flow := &s.State.Flows[i]; flow.Verdict == events.Failed {
+			lines := []line{verdict(flow, s.State.Passes)}
+			if flow.Note != "" {
+				lines = append(lines, line{}.add(dim, "  %s", flow.Note))
+			}
+			sections = append(sections, append(lines, s.evidence(flow.LastRed().Log, flow.LastRed().End.Screenshot)...))
+		}
+	}
+	return sections
+}
+
+func (s Summary) others() []line {
+	var lines []line
+	for i := range s.State.Flows {
+		switch flow := &s.State.Flows[i]; {
+		case flow.Flaky():
+			lines = append(lines, verdict(flow, s.State.Passes), s.file("log", flow.LastRed().Log))
+		case flow.Verdict == events.NotRun, flow.Verdict == events.Passed && !s.OmitPassed:
+			lines = append(lines, verdict(flow, s.State.Passes))
+		}
+	}
+	return lines
+}
+
+func (s Summary) gaps() []line {
+	if len(s.Unreached) == 0 {
+		return nil
+	}
+	lines := []line{line{}.add(yellow, "%s reached no flow:", count(len(s.Unreached), "changed file"))}
+	for _, file := range s.Unreached {
+		l := line{}.add(plain, "  %s", file)
+		if note := s.Notes[file]; note != "" {
+			l = l.add(dim, "  (%s)", note)
+		}
+		lines = append(lines, l)
+	}
+	return lines
+}
+
+func (s Summary) stop() []line {
+	end := s.State.End
+	if end.Error == "" || end.Interrupted {
+		return nil
+	}
+	return append(paragraph(red, "error:", end.Error), s.evidence(end.Log, "")...)
+}
+
+func (s Summary) result() []line {
+	state := s.State
+	var l line
+	switch {
+	case state.End.Interrupted:
+		l = l.add(bold+";"+yellow, "INTERRUPTED")
+	case state.OK():
+		l = l.add(bold+";"+green, "PASSED")
+	default:
+		l = l.add(bold+";"+red, "FAILED")
+	}
+	l = l.add(plain, "  %s on %s: ", state.Suite, state.Platform)
+	if len(state.Flows) == 0 {
+		l = l.add(plain, "no flow to run")
+	} else {
+		l = l.tally(state.Tally()).add(dim, "  %s", duration(state.Now.Sub(state.Started)))
+	}
+	if s.Report == "" {
+		return []line{l}
+	}
+	return []line{l, s.file("report", s.Report)}
+}
+
+func (s Summary) evidence(log, screenshot string) []line {
+	if log == "" {
+		return nil
+	}
+	var lines []line
+	for _, logged := range tail(filepath.Join(s.State.Dir, log)) {
+		lines = append(lines, line{}.add(dim, "  │ ").add(plain, "%s", logged).cut(tailWidth))
+	}
+	lines = append(lines, s.file("log", log))
+	if screenshot != "" {
+		lines = append(lines, s.file("screenshot", screenshot))
+	}
+	return lines
+}
+
+func (s Summary) file(label, name string) line {
+	path := filepath.Join(s.State.Dir, name)
+	if short, err := filepath.Rel(s.WorkDir, path); err == nil && filepath.IsLocal(short) {
+		path = short
+	}
+	return line{}.add(dim, "  %-10s  ", label).add(plain, "%s", path)
+}
+
+// escapes matches the sequences that colour text, move the cursor or name a link. They are dropped
+// because they would be noise once escaped; any other control character is escaped by line.add.
+var escapes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]|\x1b\\][^\a\x1b\n]*(\a|\x1b\\\\)")
+})
+
+// tail returns the last lines of a log that are not blank, without reading the rest.
+func tail(path string) []string {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	_, short := file.Seek(-tailBytes, io.SeekEnd)
+	data, _ := io.ReadAll(io.LimitReader(file, tailBytes))
+	logged := escapes().ReplaceAllString(string(data), "")
+	if short == nil {
+		logged = "…" + logged
+	}
+	var lines []string
+	for each := range strings.Lines(logged) {
+		each = strings.TrimRight(each, " \t\r\n")
+		each = each[strings.LastIndexByte(each, '\r')+1:] // what a progress bar showed last
+		if each != "" {
+			lines = append(lines, strings.ReplaceAll(each, "\t", "    "))
+		}
+	}
+	return lines[max(0, len(lines)-tailLines):]
+}

@@ -1,0 +1,160 @@
+// Package events is the one stream that a gate run emits, and the state that it folds into.
+// Paths in events are relative to the run's folder.
+package events
+
+import (
+	"sync"
+	"time"
+)
+
+// Event is one of the types in this file.
+type Event interface {
+	apply(s *State)
+}
+
+// RunStarted is the first event of a run.
+type RunStarted struct {
+	ID, Dir         string // Dir is absolute
+	Suite, Platform string
+	Workers, Passes int
+	Jobs            []Job
+}
+
+// Job is a flow as it was queued.
+type Job struct {
+	ID       string
+	Required bool
+}
+
+// Step says what the run as a whole is busy with; an empty Text says that it is the workers' turn.
+type Step struct{ Text string }
+
+// Stopping says that the run is ending before its queue is empty.
+type Stopping struct{ Interrupted bool }
+
+// Warning is a fault that does not fail the gate.
+type Warning struct{ Text string }
+
+// WorkerChanged says what a worker is doing between flows.
+type WorkerChanged struct {
+	Worker int
+	Device string // the device's name; empty keeps the one before
+	Status WorkerStatus
+	Detail string // why a device was Lost or Dropped
+}
+
+// WorkerStatus is what a worker is doing, in words fit for a person.
+type WorkerStatus string
+
+// The statuses of a worker.
+const (
+	Waiting    WorkerStatus = "waiting"
+	Booting    WorkerStatus = "booting"
+	Booted     WorkerStatus = "booted"
+	Slimming   WorkerStatus = "slimming"
+	Installing WorkerStatus = "installing the app"
+	SettingUp  WorkerStatus = "running setup"
+	Ready      WorkerStatus = "ready"
+	Running    WorkerStatus = "running"
+	Lost       WorkerStatus = "lost"
+	Replacing  WorkerStatus = "waiting for another device"
+	Dropped    WorkerStatus = "dropped"
+)
+
+// SetupEnded tells how the preparing of one device ended.
+type SetupEnded struct {
+	Worker   int
+	UDID     string
+	ExitCode int
+	Log      string
+	Error    string // empty when the device is fit for flows
+	Slim     *Slim
+}
+
+// Slim is what a device reported after it was slimmed.
+type Slim struct {
+	Disabled int // background services that are off
+	Error    string
+}
+
+// AttemptStarted says that a runner is about to start. Job indexes RunStarted.Jobs.
+type AttemptStarted struct {
+	Job, Worker, Try, Pass int
+	UDID, Log, OutDir      string
+}
+
+// AttemptEnded closes the job's newest attempt.
+type AttemptEnded struct {
+	Job        int
+	Outcome    Outcome
+	ExitCode   int
+	Duration   time.Duration
+	Screenshot string
+}
+
+// Outcome is how one start of a runner ended.
+type Outcome string
+
+// The outcomes of an attempt. Only Red and TimedOut count against the flow.
+const (
+	Green      Outcome = "passed"
+	Red        Outcome = "failed"
+	TimedOut   Outcome = "timeout"
+	DeviceLost Outcome = "device-lost"
+	Stopped    Outcome = "stopped"
+)
+
+// JobEnded gives a flow its verdict. A later AttemptStarted takes it back.
+type JobEnded struct {
+	Job     int
+	Verdict Verdict
+	Note    string
+}
+
+// Verdict is the result of a flow; it is empty while the flow is queued or running.
+type Verdict string
+
+// The verdicts.
+const (
+	Passed Verdict = "passed"
+	Failed Verdict = "failed"
+	NotRun Verdict = "not-run"
+)
+
+// RunEnded is the last event of a run. It gives a verdict to each flow that has none.
+type RunEnded struct {
+	Error       string // why the run stopped early; empty when it did not
+	Log         string // the log that says more about Error, if there is one
+	Interrupted bool
+}
+
+// Reader is told each event with the state that includes it, one at a time. It must not keep
+// the state past the call, except after RunEnded.
+type Reader func(Event, *State)
+
+// Stream folds events into one state and hands them to readers. Any goroutine may emit.
+type Stream struct {
+	mu      sync.Mutex // orders events; guards state
+	state   State
+	now     func() time.Time
+	readers []Reader
+}
+
+// NewStream returns a stream that stamps events with now.
+func NewStream(now func() time.Time, readers ...Reader) *Stream {
+	return &Stream{now: now, readers: readers}
+}
+
+// Emit folds e into the state, and returns when every reader has seen it.
+func (s *Stream) Emit(e Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state.Now = s.now()
+	e.apply(&s.state)
+	for _, read := range s.readers {
+		read(e, &s.state)
+	}
+}
+
+// State returns the folded state. It may be read only while nothing emits.
+func (s *Stream) State() *State { return &s.state }

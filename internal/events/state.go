@@ -1,0 +1,164 @@
+package events
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// State is all that is known of a run.
+type State struct {
+	ID, Dir         string
+	Suite, Platform string
+	Passes          int
+	Started, Now    time.Time // Now is the time of the newest event
+	Step            string
+	Flows           []Flow
+	Workers         []Worker
+	Setups          []SetupEnded
+	Warnings        []string
+	Stopping        *Stopping
+	End             *RunEnded
+}
+
+// Flow is a job and what has become of it.
+type Flow struct {
+	Job
+	Verdict  Verdict
+	Note     string // why it did not run, or did not use all its tries
+	Attempts []Attempt
+}
+
+// Attempt is one start of a runner. End is zero while it runs.
+type Attempt struct {
+	AttemptStarted
+	End AttemptEnded
+}
+
+// Worker is one place in the run, which holds one device at a time.
+type Worker struct {
+	Device string
+	Status WorkerStatus
+	Since  time.Time
+	Job    int // what it is Running
+}
+
+// Tally counts flows. Flaky flows count as Passed too.
+type Tally struct {
+	Passed, Flaky, Failed, NotRun int
+}
+
+// Done is the number of flows that have a verdict.
+func (t Tally) Done() int { return t.Passed + t.Failed + t.NotRun }
+
+// Tally counts the verdicts so far.
+func (s *State) Tally() Tally {
+	var t Tally
+	for i := range s.Flows {
+		switch flow := &s.Flows[i]; flow.Verdict {
+		case Passed:
+			t.Passed++
+			if flow.Flaky() {
+				t.Flaky++
+			}
+		case Failed:
+			t.Failed++
+		case NotRun:
+			t.NotRun++
+		}
+	}
+	return t
+}
+
+// OK is the gate's rule: the run was not cut short, and every required flow passed.
+func (s *State) OK() bool {
+	if s.Stopping != nil || s.End != nil && s.End.Error != "" {
+		return false
+	}
+	return !slices.ContainsFunc(s.Flows, func(f Flow) bool { return f.Required && f.Verdict != Passed })
+}
+
+// Flaky says that the flow passed after a red try.
+func (f *Flow) Flaky() bool { return f.Verdict == Passed && f.LastRed() != nil }
+
+// LastRed returns the newest attempt that counts against the flow, or nil.
+func (f *Flow) LastRed() *Attempt {
+	for i := range slices.Backward(f.Attempts) {
+		if outcome := f.Attempts[i].End.Outcome; outcome == Red || outcome == TimedOut {
+			return &f.Attempts[i]
+		}
+	}
+	return nil
+}
+
+// Last returns the newest attempt, or nil.
+func (f *Flow) Last() *Attempt {
+	if len(f.Attempts) == 0 {
+		return nil
+	}
+	return &f.Attempts[len(f.Attempts)-1]
+}
+
+// Duration is the time that all the flow's attempts took.
+func (f *Flow) Duration() time.Duration {
+	var total time.Duration
+	for _, attempt := range f.Attempts {
+		total += attempt.End.Duration
+	}
+	return total
+}
+
+func (e RunStarted) apply(s *State) {
+	s.ID, s.Dir, s.Suite, s.Platform, s.Passes, s.Started = e.ID, e.Dir, e.Suite, e.Platform, e.Passes, s.Now
+	for _, job := range e.Jobs {
+		s.Flows = append(s.Flows, Flow{Job: job})
+	}
+	s.Workers = slices.Repeat([]Worker{{Status: Waiting, Since: s.Now}}, e.Workers)
+}
+
+func (e Step) apply(s *State)       { s.Step = e.Text }
+func (e Stopping) apply(s *State)   { s.Stopping = &e }
+func (e Warning) apply(s *State)    { s.Warnings = append(s.Warnings, e.Text) }
+func (e SetupEnded) apply(s *State) { s.Setups = append(s.Setups, e) }
+
+func (e WorkerChanged) apply(s *State) {
+	worker := &s.Workers[e.Worker]
+	worker.Status, worker.Since = e.Status, s.Now
+	if e.Device != "" {
+		worker.Device = e.Device
+	}
+}
+
+func (e AttemptStarted) apply(s *State) {
+	flow, worker := &s.Flows[e.Job], &s.Workers[e.Worker]
+	flow.Verdict, flow.Note = "", ""
+	flow.Attempts = append(flow.Attempts, Attempt{AttemptStarted: e})
+	worker.Status, worker.Since, worker.Job = Running, s.Now, e.Job
+}
+
+func (e AttemptEnded) apply(s *State) {
+	attempt := s.Flows[e.Job].Last()
+	attempt.End = e
+	worker := &s.Workers[attempt.Worker]
+	worker.Status, worker.Since = Ready, s.Now
+}
+
+func (e JobEnded) apply(s *State) {
+	s.Flows[e.Job].Verdict, s.Flows[e.Job].Note = e.Verdict, e.Note
+}
+
+func (e RunEnded) apply(s *State) {
+	s.End, s.Step = &e, ""
+	why, _, _ := strings.Cut(e.Error, "\n")
+	why = strings.TrimSuffix(why, ":")
+	for i := range s.Flows {
+		flow := &s.Flows[i]
+		switch {
+		case flow.Verdict != "":
+		case flow.LastRed() != nil:
+			flow.Verdict, flow.Note = Failed, "its retry did not finish: "+why
+		default:
+			flow.Verdict, flow.Note = NotRun, why
+		}
+	}
+}

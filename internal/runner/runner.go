@@ -1,0 +1,130 @@
+// Package runner runs one flow on one device, and the process groups that this takes.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"warden/internal/subst"
+)
+
+// Runner runs flows. The gate calls it from one goroutine for each device.
+type Runner interface {
+	// Check refuses what Run could not do with values that have these keys. It starts nothing.
+	Check(values subst.Values) error
+	// Run returns the flow's exit code, or an error if it could not start. Once ctx ends it stops
+	// the flow. Nothing of the flow is still running when it returns.
+	Run(ctx context.Context, task Task) (exitCode int, err error)
+}
+
+// Task is one run of a flow, or of a shell command.
+type Task struct {
+	Values subst.Values // the flow, the device and the environment
+	Dir    string
+	Log    *os.File
+	// Track records a process group, so that it is ended even if warden is killed.
+	Track func(pid int) (untrack func(), err error)
+	// Kill ends when there is no time left for a graceful stop.
+	Kill context.Context
+}
+
+// Argv is a Runner that starts a program on this machine, with no shell.
+type Argv struct {
+	args []subst.Template
+}
+
+// NewArgv parses a program and its arguments.
+func NewArgv(argv []string) (*Argv, error) {
+	if len(argv) == 0 || argv[0] == "" {
+		return nil, errors.New("no program is named")
+	}
+	a := &Argv{}
+	for _, arg := range argv {
+		template, err := subst.Arg(arg)
+		if err != nil {
+			return nil, err
+		}
+		a.args = append(a.args, template)
+	}
+	return a, nil
+}
+
+// Check refuses a placeholder that has no value.
+func (a *Argv) Check(values subst.Values) error {
+	_, err := a.expand(values)
+	return err
+}
+
+// Find refuses a program that is not there, unless its name depends on the flow or the device.
+func (a *Argv) Find(dir string, values subst.Values) error {
+	if !a.args[0].Fixed() {
+		return nil
+	}
+	name, err := a.args[0].Expand(values)
+	if err == nil {
+		_, err = lookPath(name, dir, values.Env["PATH"])
+	}
+	return err
+}
+
+// Run starts the program, waits for it, and ends whatever it left behind.
+func (a *Argv) Run(ctx context.Context, task Task) (int, error) {
+	argv, err := a.expand(task.Values)
+	if err != nil {
+		return 0, err
+	}
+	if argv[0], err = lookPath(argv[0], task.Dir, task.Values.Env["PATH"]); err != nil {
+		return 0, err
+	}
+	p, err := start(task, argv, task.Values.Environ())
+	if err != nil {
+		return 0, err
+	}
+	code := p.Wait(ctx)
+	p.End(ShortGrace)
+	return code, nil
+}
+
+func (a *Argv) expand(values subst.Values) ([]string, error) {
+	argv := make([]string, len(a.args))
+	for i, arg := range a.args {
+		var err error
+		if argv[i], err = arg.Expand(values); err != nil {
+			return nil, err
+		}
+	}
+	return argv, nil
+}
+
+// lookPath is exec.LookPath for the folder and PATH that the program gets, which are not warden's own.
+func lookPath(name, dir, path string) (string, error) {
+	inDir := func(file string) string {
+		if filepath.IsAbs(file) {
+			return file
+		}
+		return filepath.Join(dir, file)
+	}
+	if strings.Contains(name, "/") {
+		found, err := exec.LookPath(inDir(name))
+		if errors.Is(err, os.ErrPermission) {
+			return "", fmt.Errorf("%s is not executable; run chmod +x on it, or name its interpreter first", inDir(name))
+		} else if err != nil {
+			return "", fmt.Errorf("%s is not a program; paths start from %s", name, dir)
+		}
+		return found, nil
+	}
+	for _, folder := range filepath.SplitList(path) {
+		if found, err := exec.LookPath(inDir(filepath.Join(folder, name))); err == nil {
+			return found, nil
+		}
+	}
+	if strings.Contains(name, " ") {
+		return "", fmt.Errorf("%q is not on PATH; no shell splits it, so make each word an item of the list", name)
+	}
+	return "", fmt.Errorf("%q is not on PATH; install it, or give its path", name)
+}
