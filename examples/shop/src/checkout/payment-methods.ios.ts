@@ -1,0 +1,4 @@
+export const paymentMethods = [
+  { id: "card", name: "card" },
+  { id: "wallet", name: "Wallet" },
+];

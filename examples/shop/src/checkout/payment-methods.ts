@@ -1,0 +1,1 @@
+export const paymentMethods = [{ id: "card", name: "card" }];
