@@ -1,0 +1,95 @@
+#!/usr/bin/env bash
+# Installs what is missing, and only that. Written for bash 3.2, which macOS ships.
+#
+#   scripts/setup.sh [go] [git] [node] [browser] [adb] [packages=FOLDER]
+set -euo pipefail
+
+die() {
+	printf 'setup: %s\n' "$1" >&2
+	exit 1
+}
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+apt_get() {
+	if [ "$(id -u)" = 0 ]; then
+		DEBIAN_FRONTEND=noninteractive apt-get -q "$@"
+	else
+		sudo env DEBIAN_FRONTEND=noninteractive apt-get -q "$@"
+	fi
+}
+
+apt_updated=false
+
+apt_install() {
+	if ! $apt_updated; then
+		# One broken source fails the update, while the others may still hold the package.
+		apt_get update || true
+		apt_updated=true
+	fi
+	apt_get install -y --no-install-recommends "$@"
+}
+
+# need WHAT APT_PACKAGES BREW_ARGUMENTS CHECK...
+# A package manager is tried only where it has arguments. CHECK has the last word, not its exit code.
+need() {
+	local what=$1 apt=$2 brew=$3
+	shift 3
+	if "$@"; then return; fi
+	# shellcheck disable=SC2086 # each is a list of words
+	if [ -n "$apt" ] && has apt-get; then
+		echo "setup: installing $what with apt-get" >&2
+		apt_install $apt >&2 || true
+	elif has brew; then
+		echo "setup: installing $what with Homebrew" >&2
+		brew install $brew >&2 || true
+	fi
+	hash -r
+	"$@" || die "install $what, put it on PATH and run this again"
+}
+
+has_node() {
+	has npm && has node && node -e '
+		const [major, minor, patch] = process.versions.node.split(".").map(Number);
+		process.exit(major * 1e6 + minor * 1e3 + patch >= 20019004 ? 0 : 1);'
+}
+
+# The same places that warden's web driver looks in.
+has_browser() {
+	local browser
+	if [ -n "${WARDEN_CHROME:-}" ]; then
+		has "$WARDEN_CHROME" || die "WARDEN_CHROME is $WARDEN_CHROME, which is not a program; correct it or unset it"
+		return
+	fi
+	for browser in chromium chromium-browser google-chrome google-chrome-stable \
+		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome" \
+		"/Applications/Chromium.app/Contents/MacOS/Chromium"; do
+		if has "$browser"; then return; fi
+	done
+	return 1
+}
+
+# npm_packages FOLDER installs the folder's lockfile, unless the last install there was of the same one.
+npm_packages() (
+	cd "$1"
+	local stamp=node_modules/.installed wanted
+	wanted="$(uname -sm) $(cat package.json package-lock.json | cksum)"
+	if [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$wanted" ]; then return; fi
+	echo "setup: installing the npm packages of $1 (once; about a minute)" >&2
+	npm ci --include=dev --ignore-scripts --prefer-offline --no-audit --no-fund >&2
+	echo "$wanted" >"$stamp"
+)
+
+for wanted in "$@"; do
+	case $wanted in
+	git) need git git git has git ;;
+	# The Go and Node.js of Debian and Ubuntu are too old, so apt-get is not tried for them.
+	go) need "Go 1.26 or later (https://go.dev/dl)" "" go has go ;;
+	node) need "Node.js 20.19.4 or later, with npm (https://nodejs.org)" "" node has_node ;;
+	# Without a font the browser draws pages with no text.
+	browser) need "Chromium or Google Chrome" "chromium fonts-liberation" "--cask google-chrome" has_browser ;;
+	adb) need "adb (Android's platform tools)" adb "--cask android-platform-tools" has adb ;;
+	packages=*) npm_packages "${wanted#packages=}" ;;
+	*) die "unknown requirement $wanted" ;;
+	esac
+done
