@@ -20,9 +20,11 @@ type ID struct {
 
 // status is what the kernel says about one pid.
 type status struct {
-	group, session int
-	start          int64
-	exited         bool // a zombie
+	name                   string
+	parent, group, session int
+	start                  int64
+	stopped                bool
+	exited                 bool // a zombie
 }
 
 // Identify returns the ID of the process that has pid now.
@@ -49,6 +51,33 @@ func (id ID) Alive() bool {
 		return !errors.Is(syscall.Kill(id.PID, 0), syscall.ESRCH)
 	}
 	return s.start == id.Start && !s.exited
+}
+
+// Stopped reports whether the process is suspended, as by Ctrl+Z.
+func (id ID) Stopped() bool {
+	s, err := inspect(id.PID)
+	return err == nil && s.start == id.Start && s.stopped
+}
+
+// Ancestor is a process that this one descends from.
+type Ancestor struct {
+	ID
+	Name string // of its program, as the kernel shortens it
+}
+
+// Ancestors returns this process's parent, then that one's parent, as far as they can be seen.
+func Ancestors() []Ancestor {
+	boot, _ := bootID()
+	var line []Ancestor
+	for pid := syscall.Getppid(); pid > 0; {
+		s, err := inspect(pid)
+		if err != nil {
+			break
+		}
+		line = append(line, Ancestor{ID{PID: pid, Start: s.start, Boot: boot, Session: s.session}, s.name})
+		pid = s.parent
+	}
+	return line
 }
 
 func (id ID) fromAnotherBoot() bool {

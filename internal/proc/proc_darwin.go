@@ -27,12 +27,15 @@ func groupMembers(group int) ([]status, error) {
 }
 
 func statusOf(info *unix.KinfoProc) status {
-	const zombie = 5 // SZOMB in sys/proc.h
+	const stopped, zombie = 4, 5 // SSTOP and SZOMB in sys/proc.h
 	session, err := unix.Getsid(int(info.Proc.P_pid))
 	if err != nil {
 		session = unknownSession
 	}
 	return status{
+		name:    unix.ByteSliceToString(info.Proc.P_comm[:]),
+		parent:  int(info.Eproc.Ppid),
+		stopped: info.Proc.P_stat == stopped,
 		group:   int(info.Eproc.Pgid),
 		session: session,
 		start:   info.Proc.P_starttime.Nano(),

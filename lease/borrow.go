@@ -1,0 +1,108 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"warden/devices"
+	"warden/lease/internal/store"
+)
+
+// lender is a lease of an enclosing warden, and the device that it stands for.
+type lender struct{ leaseID, deviceID string }
+
+// lenders returns the leases in WARDEN_LEASE_IDS that stand, are on platform, and are this process's
+// to borrow: they have its owner, or their holder is an ancestor. The calling worker's device comes first.
+func (m *Manager) lenders(ctx context.Context, platform string) ([]lender, error) {
+	ids := strings.Fields(strings.ReplaceAll(m.getenv("WARDEN_LEASE_IDS"), ",", " "))
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	state, err := m.store.State(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var lenders []lender
+	for _, lease := range state.Leases {
+		if !slices.Contains(ids, lease.ID) || !state.CanLend(lease.ID) || lease.Owner != m.owner && !m.descendsFrom(lease) {
+			continue
+		}
+		root := lease
+		for root.Pool == store.Loans {
+			root, _ = state.Find(root.Resource)
+		}
+		if root.Pool != platform {
+			continue
+		}
+		// When a lease and a loan from it are both named, only the loan has the device to lend.
+		lenders = slices.DeleteFunc(lenders, func(l lender) bool { return l.deviceID == root.Resource })
+		place := len(lenders)
+		if root.Resource == m.getenv("WARDEN_UDID") {
+			place = 0
+		}
+		lenders = slices.Insert(lenders, place, lender{lease.ID, root.Resource})
+	}
+	return lenders, nil
+}
+
+func (m *Manager) descendsFrom(lease store.Lease) bool {
+	for _, ancestor := range m.ancestors {
+		if ancestor.PID == lease.Process.PID && ancestor.Start == lease.Process.Start {
+			return true
+		}
+	}
+	return false
+}
+
+// borrow takes loans on the lenders' devices, which keep two wardens under one parent off the same
+// device. If those are too few it claims the rest, but without waiting: the parent keeps its
+// devices until this process ends, so the wait could be for itself.
+func (m *Manager) borrow(ctx context.Context, req Request, pool *pool, lenders []lender) ([]*Hold, error) {
+	want, lent := store.Want{Pool: store.Loans}, map[string]devices.Device{}
+	for _, l := range lenders {
+		if device, found := find(pool.devices, l.deviceID); found && pool.fitsWhatWasNamed(device) {
+			want.Candidates, lent[l.leaseID] = append(want.Candidates, l.leaseID), device
+		}
+	}
+	want.Count = min(req.Count, len(lent))
+	var holds []*Hold
+	if want.Count < req.Count {
+		var err error
+		if holds, err = m.claimBeyond(ctx, req, pool, want.Count); err != nil || want.Count == 0 {
+			return holds, err
+		}
+	}
+	loanReq := req
+	if len(holds) > 0 {
+		loanReq.Wait = 0 // nothing is held while waiting
+	}
+	held, err := m.acquire(ctx, loanReq, want)
+	if err != nil {
+		for _, hold := range holds {
+			_ = hold.Release(ctx, false) // else freed with this process
+		}
+		return nil, err
+	}
+	var loans []*Hold
+	for _, h := range held {
+		loans = append(loans, &Hold{held: h, store: m.store, pool: pool, device: lent[h.Resource]})
+	}
+	return append(loans, holds...), nil
+}
+
+func (m *Manager) claimBeyond(ctx context.Context, req Request, pool *pool, borrowed int) ([]*Hold, error) {
+	if err := req.checkMax(); err != nil {
+		return nil, err
+	}
+	req.Count, req.Wait = req.Count-borrowed, 0
+	holds, err := m.claim(ctx, req, pool)
+	var busy *BusyError
+	if errors.As(err, &busy) {
+		busy.message = strings.TrimSuffix(busy.message, busyAdvice) +
+			fmt.Sprintf("the enclosing warden lends %d that fit, and waiting for more could deadlock with it: raise its --count, or raise --max here", borrowed)
+	}
+	return holds, err
+}

@@ -1,0 +1,159 @@
+package keeper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"warden/internal/proc"
+	"warden/lease/internal/store"
+)
+
+const (
+	termGrace  = time.Second     // from SIGTERM to SIGKILL, for processes whose lease is over
+	noticeWait = 5 * time.Second // for a live holder to notice its loss; a suspended one never does
+	stuckRetry = time.Minute     // between tries at processes that outlasted SIGKILL
+	revokeWait = 2 * time.Minute // for another client to finish closing a lease, which may include a shutdown
+)
+
+// Revoke takes leases from whoever holds them, and returns when they are free. For each, it ends
+// the processes and then calls last, as Release does; it does not for one that another client was
+// closing already. It also cleans up after every dead holder.
+func (k *Keeper) Revoke(ctx context.Context, ids []string, last func(context.Context, store.Lease) error) error {
+	var errs []error
+	pending := slices.Clone(ids)
+	for start := time.Now(); ; {
+		state, err := k.store.State(ctx)
+		if err != nil {
+			return errors.Join(append(errs, err)...)
+		}
+		leases, waiting := k.lapsed(state), false
+		for _, lease := range state.Leases {
+			if slices.Contains(pending, lease.ID) {
+				leases, waiting = append(leases, lease), true
+			}
+		}
+		ended, err := k.end(ctx, leases, "", func(ctx context.Context, lease store.Lease) error {
+			if last == nil || !slices.Contains(ids, lease.ID) {
+				return nil
+			}
+			return last(ctx, lease)
+		})
+		errs = append(errs, err)
+		pending = slices.DeleteFunc(pending, func(id string) bool { return slices.Contains(ended, id) })
+		if !waiting || len(pending) == 0 || err != nil && len(ended) == 0 {
+			return errors.Join(errs...)
+		}
+		if time.Since(start) > revokeWait {
+			return fmt.Errorf("another process has been releasing lease %s for %s; resume or end it", pending[0], revokeWait)
+		}
+		if state, err = k.store.State(ctx); err == nil && slices.ContainsFunc(state.Leases, func(l store.Lease) bool { return slices.Contains(pending, l.ID) }) {
+			_ = k.store.Await(ctx, state.Revision) // the next look meets the same error
+		}
+	}
+}
+
+// lapsed returns the leases of dead holders that are worth a try at cleaning up.
+func (k *Keeper) lapsed(state store.State) []store.Lease {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var lapsed []store.Lease
+	for _, lease := range state.Leases {
+		if lease.Lapsed && time.Since(k.stuck[lease.ID]) > stuckRetry {
+			lapsed = append(lapsed, lease)
+		}
+	}
+	return lapsed
+}
+
+// end is the one way in which a lease ends: seized, so that no new process can be tracked on it; its
+// holder told; its processes ended; last called; freed. No transaction is open during the slow steps.
+// own names the lease, if any, whose holder is the caller. end returns the ids of those that it seized.
+func (k *Keeper) end(ctx context.Context, leases []store.Lease, own string, last func(context.Context, store.Lease) error) ([]string, error) {
+	if len(leases) == 0 {
+		return nil, nil
+	}
+	seized, err := k.store.Seize(ctx, leases)
+	if err != nil {
+		return nil, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	var ids []string
+	for _, one := range seized {
+		ids = append(ids, one.ID)
+	}
+	k.awaitNotice(ctx, seized, own)
+	errs := endGroups(seized)
+	var freeing sync.WaitGroup
+	for i, one := range seized {
+		freeing.Go(func() {
+			if errs[i] != nil {
+				errs[i] = k.abandon(ctx, one.Lease, errs[i])
+				return
+			}
+			if last != nil && one.Pool != store.Loans {
+				errs[i] = last(ctx, one.Lease)
+			}
+			// A loan can be seized once more, along with its lender.
+			if err := k.store.Free(ctx, one.Lease); !errors.Is(err, store.ErrLost) {
+				errs[i] = errors.Join(errs[i], err)
+			}
+		})
+	}
+	freeing.Wait()
+	return ids, errors.Join(errs...)
+}
+
+// awaitNotice waits until live holders know of their loss, so that they neither touch the device
+// under its next owner nor take the end of their runner for a failed flow.
+func (k *Keeper) awaitNotice(ctx context.Context, seized []store.Seized, own string) {
+	ctx, cancel := context.WithTimeout(ctx, noticeWait)
+	defer cancel()
+	for _, one := range seized {
+		for one.Unaware && one.ID != own {
+			state, err := k.store.State(ctx)
+			if err != nil {
+				return
+			}
+			if one.Lease, _ = state.Find(one.ID); one.Unaware && k.store.Await(ctx, state.Revision) != nil {
+				return
+			}
+		}
+	}
+}
+
+// endGroups ends every tracked group at once, and returns for each lease what keeps it from being freed.
+func endGroups(seized []store.Seized) []error {
+	errs := make([]error, len(seized))
+	var mu sync.Mutex // guards errs
+	var ending sync.WaitGroup
+	for i, one := range seized {
+		for _, group := range one.Groups {
+			ending.Go(func() {
+				err := proc.EndGroup(group, termGrace)
+				mu.Lock()
+				defer mu.Unlock()
+				errs[i] = errors.Join(errs[i], err)
+			})
+		}
+	}
+	ending.Wait()
+	// A borrower's process is on the lender's device. Loans come after their lenders.
+	for i, loan := range slices.Backward(seized) {
+		lender := slices.IndexFunc(seized, func(s store.Seized) bool { return s.ID == loan.Resource })
+		if loan.Pool == store.Loans && lender >= 0 {
+			errs[lender] = errors.Join(errs[lender], errs[i])
+		}
+	}
+	return errs
+}
+
+func (k *Keeper) abandon(ctx context.Context, lease store.Lease, cause error) error {
+	k.mu.Lock()
+	k.stuck[lease.ID] = time.Now()
+	k.mu.Unlock()
+	return errors.Join(fmt.Errorf("lease %s stays taken until its processes end: %w", lease.ID, cause), k.store.Abandon(ctx, lease))
+}

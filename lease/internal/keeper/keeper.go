@@ -1,0 +1,150 @@
+// Package keeper does what every client of a lease store must: wait its turn, notice when a lease
+// is lost, and end a lease's processes before freeing it. It knows nothing of devices.
+package keeper
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"warden/lease/internal/store"
+)
+
+// Keeper holds the leases of one client.
+type Keeper struct {
+	store    store.Store
+	watching sync.WaitGroup
+	watch    func() // starts the watcher, the first time
+	stop     context.CancelFunc
+
+	mu    sync.Mutex           // guards the maps
+	held  map[string]*Held     // by lease id
+	stuck map[string]time.Time // by lease id: when its processes last proved impossible to end
+}
+
+// New returns a Keeper, which takes over closing s.
+func New(s store.Store) *Keeper {
+	ctx, stop := context.WithCancel(context.Background())
+	k := &Keeper{store: s, stop: stop, held: map[string]*Held{}, stuck: map[string]time.Time{}}
+	k.watch = sync.OnceFunc(func() { k.watching.Go(func() { k.watchLeases(ctx) }) })
+	return k
+}
+
+// Close releases the leases that last as long as this client, and closes the store.
+func (k *Keeper) Close() error {
+	held := k.holding()
+	errs := make([]error, len(held))
+	var releasing sync.WaitGroup
+	for i, h := range held {
+		if h.Expires.IsZero() {
+			releasing.Go(func() { errs[i] = h.Release(context.Background(), nil) })
+		}
+	}
+	releasing.Wait()
+	k.stop()
+	k.watching.Wait()
+	return errors.Join(append(errs, k.store.Close())...)
+}
+
+func (k *Keeper) holding() []*Held {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.Collect(maps.Values(k.held))
+}
+
+// Refusal is the error of a want that was not granted in time.
+type Refusal struct{ store.Plan }
+
+func (*Refusal) Error() string { return "not granted" }
+
+// closingWait is how long even a claim that will not wait allows for a lease that is being freed.
+const closingWait = 2 * time.Second
+
+// Acquire returns all of want, or a *Refusal once wait has passed. It calls onWait, if not nil,
+// each time that it is kept waiting. A want for loans fails with ErrLost when too few lenders are left.
+func (k *Keeper) Acquire(ctx context.Context, want store.Want, wait time.Duration, onWait func(store.Plan)) (held []*Held, err error) {
+	want.ID, want.Queue = rand.Text(), wait > 0
+	defer func() {
+		if err != nil && want.Queue {
+			// Should this fail, the place lapses with the client.
+			_ = k.store.Leave(context.WithoutCancel(ctx), want.ID)
+		}
+	}()
+	for start := time.Now(); ; {
+		leases, plan, err := k.try(ctx, want)
+		if err != nil || leases != nil {
+			return k.hold(leases), err
+		}
+		waited := time.Since(start)
+		closing := slices.ContainsFunc(plan.Holders, func(l store.Lease) bool { return l.Closing && !l.Lapsed })
+		if waited >= wait && (!closing || want.Chore || waited >= closingWait) {
+			return nil, &Refusal{plan}
+		}
+		if onWait != nil && want.Queue {
+			onWait(plan)
+		}
+		if err := k.store.Await(ctx, plan.Revision); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// try sweeps first, so that a dead holder's device is reused rather than another one made.
+func (k *Keeper) try(ctx context.Context, want store.Want) ([]store.Lease, store.Plan, error) {
+	state, err := k.store.State(ctx)
+	if err != nil {
+		return nil, store.Plan{}, err
+	}
+	if lapsed := k.lapsed(state); len(lapsed) > 0 {
+		// What cannot be cleaned up stays taken, and shows in the refusal if it matters to this want.
+		_, _ = k.end(ctx, lapsed, "", nil)
+	}
+	if want.Pool == store.Loans {
+		want.Candidates = slices.DeleteFunc(slices.Clone(want.Candidates), func(id string) bool { return !state.CanLend(id) })
+		if len(want.Candidates) < want.Count {
+			return nil, store.Plan{}, store.ErrLost
+		}
+	}
+	return k.store.Try(ctx, want)
+}
+
+func (k *Keeper) hold(leases []store.Lease) []*Held {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var held []*Held
+	for _, lease := range leases {
+		h := &Held{Lease: lease, keeper: k}
+		h.ctx, h.cancel = context.WithCancelCause(context.Background())
+		k.held[lease.ID] = h
+		held = append(held, h)
+		k.watch()
+	}
+	return held
+}
+
+// watchLeases cancels the context of each lease that is lost, until ctx ends.
+func (k *Keeper) watchLeases(ctx context.Context) {
+	for ctx.Err() == nil {
+		held := k.holding() // before the state, which would lack a lease granted after it
+		state, err := k.store.State(ctx)
+		for _, h := range held {
+			if errors.Is(err, store.ErrLost) {
+				h.lose(err)
+			} else if now, found := state.Find(h.ID); err == nil && (!found || now.Lapsed || now.Token != h.Token) {
+				h.lose(store.ErrLost)
+			}
+		}
+		if err == nil && k.store.Await(ctx, state.Revision) == nil {
+			continue
+		}
+		// A store that cannot be read grants nothing to others either, so the leases stand.
+		select {
+		case <-ctx.Done():
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}

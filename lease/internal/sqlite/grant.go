@@ -1,0 +1,144 @@
+package sqlite
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"slices"
+	"strings"
+	"time"
+
+	"warden/internal/proc"
+	"warden/lease/internal/store"
+)
+
+// Try implements store.Store.
+func (s *Store) Try(ctx context.Context, want store.Want) (leases []store.Lease, plan store.Plan, err error) {
+	// Every waiter tries again at every change. Most can see without the write lock that it is not their turn.
+	if want.Queue {
+		state, err := s.State(ctx)
+		if plan = state.Plan(want); err != nil || plan.Resources == nil && isQueued(state, want) {
+			return nil, plan, err
+		}
+	}
+	err = s.write(ctx, func(tx *sql.Tx) error {
+		state, dead, err := loadState(tx)
+		if err != nil {
+			return err
+		}
+		if plan = state.Plan(want); plan.Resources != nil {
+			leases, err = s.grant(tx, want, plan.Resources)
+			dead = append(dead, want.ID)
+		} else if want.Queue && !isQueued(state, want) {
+			err = s.enqueue(tx, want)
+		}
+		if err != nil || len(dead) == 0 {
+			return err
+		}
+		_, err = tx.Exec(`DELETE FROM waiters WHERE id IN (SELECT value FROM json_each(?))`, encode(dead))
+		return err
+	})
+	if err != nil {
+		return nil, plan, err
+	}
+	return leases, plan, nil
+}
+
+func isQueued(state store.State, want store.Want) bool {
+	return slices.ContainsFunc(state.Waiters, func(w store.Waiter) bool { return w.ID == want.ID })
+}
+
+func (s *Store) enqueue(tx *sql.Tx, want store.Want) error {
+	_, err := tx.Exec(`INSERT INTO waiters (id, pool, count, max, candidates, owner, repo, label, since, process) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		want.ID, want.Pool, want.Count, want.Max, encode(want.Candidates), want.Owner, want.Repo, want.Label, time.Now().UnixMilli(), encode(s.self))
+	return err
+}
+
+func (s *Store) grant(tx *sql.Tx, want store.Want, resources []string) ([]store.Lease, error) {
+	token, err := advance(tx)
+	if err != nil {
+		return nil, err
+	}
+	lease := store.Lease{Claimant: want.Claimant, Token: token, Host: s.host, Pool: want.Pool, Since: time.UnixMilli(time.Now().UnixMilli())}
+	var process string
+	var expires int64
+	if want.TTL > 0 {
+		lease.Expires = lease.Since.Add(want.TTL)
+		expires = lease.Expires.UnixMilli()
+	} else {
+		lease.Process, process = s.self, encode(s.self)
+	}
+	var leases []store.Lease
+	for _, resource := range resources {
+		lease.ID, lease.Resource = strings.ToLower(rand.Text()[:10]), resource
+		_, err := tx.Exec(`INSERT INTO leases (id, token, host, pool, resource, owner, repo, label, since, process, ttl, expires) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			lease.ID, token, s.host, want.Pool, resource, want.Owner, want.Repo, want.Label, lease.Since.UnixMilli(), process, want.TTL.Milliseconds(), expires)
+		if err != nil {
+			return nil, err
+		}
+		leases = append(leases, lease)
+	}
+	return leases, nil
+}
+
+// Leave implements store.Store.
+func (s *Store) Leave(ctx context.Context, wantID string) error {
+	return s.write(ctx, func(tx *sql.Tx) error { return announce(tx, `DELETE FROM waiters WHERE id = ?`, wantID) })
+}
+
+// fenced runs do in a transaction in which lease is known to be the caller's, and gives it the lease as recorded.
+func (s *Store) fenced(ctx context.Context, lease store.Lease, do func(*sql.Tx, store.Lease) error) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		recorded, err := current(tx, lease)
+		if err != nil {
+			return err
+		}
+		return do(tx, recorded)
+	})
+}
+
+func (s *Store) fencedExec(ctx context.Context, lease store.Lease, statement string, args ...any) error {
+	return s.fenced(ctx, lease, func(tx *sql.Tx, _ store.Lease) error {
+		_, err := tx.Exec(statement, args...)
+		return err
+	})
+}
+
+// Bind implements store.Store.
+func (s *Store) Bind(ctx context.Context, lease store.Lease, resources []string) (bound string, err error) {
+	err = s.fenced(ctx, lease, func(tx *sql.Tx, lease store.Lease) error {
+		taken, err := collect(tx, func(row *sql.Rows) (resource string, err error) {
+			err = row.Scan(&resource)
+			return resource, err
+		}, `SELECT resource FROM leases WHERE pool = ? AND id <> ?`, lease.Pool, lease.ID)
+		if err != nil {
+			return err
+		}
+		bound = ""
+		if i := slices.IndexFunc(resources, func(r string) bool { return !slices.Contains(taken, r) }); i >= 0 {
+			bound = resources[i]
+		}
+		return announce(tx, `UPDATE leases SET resource = ? WHERE id = ?`, bound, lease.ID)
+	})
+	return bound, err
+}
+
+// SetStarted implements store.Store.
+func (s *Store) SetStarted(ctx context.Context, lease store.Lease, started bool) error {
+	return s.fencedExec(ctx, lease, `UPDATE leases SET started = ? WHERE id = ?`, started, lease.ID)
+}
+
+// Renew implements store.Store.
+func (s *Store) Renew(ctx context.Context, lease store.Lease) error {
+	return s.fencedExec(ctx, lease, `UPDATE leases SET expires = ? + ttl WHERE id = ? AND ttl > 0`, time.Now().UnixMilli(), lease.ID)
+}
+
+// Track implements store.Store.
+func (s *Store) Track(ctx context.Context, lease store.Lease, group proc.ID) error {
+	return s.fencedExec(ctx, lease, `INSERT OR IGNORE INTO process_groups VALUES (?, ?)`, lease.ID, encode(group))
+}
+
+// Untrack implements store.Store.
+func (s *Store) Untrack(ctx context.Context, lease store.Lease, group proc.ID) error {
+	return s.fencedExec(ctx, lease, `DELETE FROM process_groups WHERE lease = ? AND leader = ?`, lease.ID, encode(group))
+}

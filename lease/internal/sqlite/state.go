@@ -1,0 +1,135 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"warden/internal/proc"
+	"warden/lease/internal/store"
+)
+
+// State implements store.Store.
+func (s *Store) State(ctx context.Context) (state store.State, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) error {
+		state, _, err = loadState(tx)
+		return err
+	})
+	return state, err
+}
+
+// LastUses implements store.Store.
+func (s *Store) LastUses(ctx context.Context) (uses []store.Use, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) error {
+		uses, err = collect(tx, func(row *sql.Rows) (use store.Use, err error) {
+			var ended int64
+			err = row.Scan(&use.Pool, &use.Resource, &use.Owner, &use.Repo, &use.Label, &use.Started, &ended)
+			use.Ended = time.UnixMilli(ended)
+			return use, err
+		}, `SELECT pool, resource, owner, repo, label, started, ended FROM last_uses ORDER BY pool, resource`)
+		return err
+	})
+	return uses, err
+}
+
+// loadState also returns the ids of the waiters that have died, which the state leaves out.
+func loadState(tx *sql.Tx) (state store.State, dead []string, err error) {
+	if err := tx.QueryRow(`SELECT n FROM revision`).Scan(&state.Revision); err != nil {
+		return state, nil, err
+	}
+	seen := liveness{}
+	if state.Leases, err = collect(tx, seen.scanLease, selectLeases+`ORDER BY rowid`); err != nil {
+		return state, nil, err
+	}
+	waiters, err := collect(tx, scanWaiter,
+		`SELECT id, pool, count, max, candidates, owner, repo, label, since, process FROM waiters ORDER BY place`)
+	for _, waiter := range waiters {
+		if !seen.alive(waiter.process) {
+			dead = append(dead, waiter.ID)
+			continue
+		}
+		waiter.Suspended = waiter.process.Stopped()
+		state.Waiters = append(state.Waiters, waiter.Waiter)
+	}
+	return state, dead, err
+}
+
+// current returns a lease as it is on record, or ErrLost if it is no longer the caller's.
+func current(tx *sql.Tx, lease store.Lease) (store.Lease, error) {
+	found, err := collect(tx, liveness{}.scanLease, selectLeases+`WHERE id = ? AND token = ?`, lease.ID, lease.Token)
+	if err != nil {
+		return store.Lease{}, err
+	}
+	if len(found) == 0 || found[0].Lapsed {
+		return store.Lease{}, store.ErrLost
+	}
+	return found[0], nil
+}
+
+// liveness asks the kernel about each process once, so that one state never has a holder both dead and alive.
+type liveness map[proc.ID]bool
+
+func (l liveness) alive(id proc.ID) bool {
+	alive, asked := l[id]
+	if !asked {
+		alive = id.Alive()
+		l[id] = alive
+	}
+	return alive
+}
+
+const selectLeases = `SELECT id, token, host, pool, resource, owner, repo, label, since, process, expires, started, closing, evicted FROM leases `
+
+func (l liveness) scanLease(row *sql.Rows) (store.Lease, error) {
+	var lease store.Lease
+	var since, expires int64
+	var process, evicted processColumn
+	err := row.Scan(&lease.ID, &lease.Token, &lease.Host, &lease.Pool, &lease.Resource, &lease.Owner, &lease.Repo, &lease.Label,
+		&since, &process, &expires, &lease.Started, &lease.Closing, &evicted)
+	lease.Since, lease.Process, lease.Unaware = time.UnixMilli(since), process.ID, l.alive(evicted.ID)
+	if expires != 0 {
+		lease.Expires = time.UnixMilli(expires)
+	}
+	lease.Lapsed = !l.alive(lease.Process) && !time.Now().Before(lease.Expires)
+	return lease, err
+}
+
+type waiterRow struct {
+	store.Waiter
+	process proc.ID
+}
+
+func scanWaiter(row *sql.Rows) (waiterRow, error) {
+	var w store.Waiter
+	var since int64
+	var candidates []byte
+	var process processColumn
+	if err := row.Scan(&w.ID, &w.Pool, &w.Count, &w.Max, &candidates, &w.Owner, &w.Repo, &w.Label, &since, &process); err != nil {
+		return waiterRow{}, err
+	}
+	w.Since = time.UnixMilli(since)
+	err := json.Unmarshal(candidates, &w.Candidates)
+	return waiterRow{w, process.ID}, err
+}
+
+// processColumn scans a column that holds a process, or nothing.
+type processColumn struct{ proc.ID }
+
+// Scan implements sql.Scanner.
+func (p *processColumn) Scan(value any) error {
+	stored, isText := value.(string)
+	if !isText {
+		return errors.New("a process is not text")
+	}
+	if stored == "" {
+		return nil
+	}
+	return json.Unmarshal([]byte(stored), &p.ID)
+}
+
+func encode[T proc.ID | []string](value T) string {
+	encoded, _ := json.Marshal(value) // neither type can fail
+	return string(encoded)
+}

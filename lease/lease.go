@@ -1,0 +1,77 @@
+// Package lease decides who may use each device and port on this machine. What is leased to one
+// owner is never given to another, across processes, worktrees and repositories.
+package lease
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"warden/devices"
+	"warden/internal/proc"
+	"warden/lease/internal/keeper"
+	"warden/lease/internal/sqlite"
+	"warden/lease/internal/store"
+)
+
+// Manager holds leases for as long as this process lives, or until it is closed. It is safe for concurrent use.
+type Manager struct {
+	store     store.Store
+	keeper    *keeper.Keeper
+	owner     string
+	ancestors []proc.Ancestor
+	getenv    func(string) string
+	driver    func(platform string) (devices.Driver, error)
+
+	mu  sync.Mutex   // guards run
+	run *keeper.Held // carries the groups of Track; nil until there is one
+}
+
+// Open returns a Manager for the state under home, which it creates if need be.
+func Open(home string) (*Manager, error) {
+	home, err := filepath.Abs(home)
+	if err != nil {
+		return nil, err
+	}
+	self, err := proc.Identify(os.Getpid())
+	if err != nil {
+		return nil, err
+	}
+	db, err := sqlite.Open(filepath.Join(home, "leases.db"), self)
+	if err != nil {
+		return nil, err
+	}
+	ancestors := proc.Ancestors()
+	return &Manager{
+		store:     db,
+		keeper:    keeper.New(db),
+		owner:     owner(os.Getenv, ancestors),
+		ancestors: ancestors,
+		getenv:    os.Getenv,
+		driver:    func(platform string) (devices.Driver, error) { return devices.Open(platform, home) },
+	}, nil
+}
+
+// Close ends the process groups that are still tracked and releases what is still held. It shuts nothing down.
+func (m *Manager) Close() error { return m.keeper.Close() }
+
+// Owner returns the name that this process's leases are under: WARDEN_SESSION_ID, else the CI job, else the calling shell.
+func (m *Manager) Owner() string { return m.owner }
+
+// Track records a process group that serves the whole run rather than one device, such as a
+// server. If this process is killed, the group is ended before any of its leases is given out
+// again. pid leads the group.
+func (m *Manager) Track(pid int) (untrack func(), err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.run == nil {
+		want := store.Want{Claimant: store.Claimant{Owner: m.owner}, Pool: store.Runs, Count: 1, Slots: true}
+		held, err := m.keeper.Acquire(context.Background(), want, 0, nil)
+		if err != nil {
+			return nil, err
+		}
+		m.run = held[0]
+	}
+	return m.run.Track(pid)
+}
