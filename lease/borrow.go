@@ -30,10 +30,7 @@ func (m *Manager) lenders(ctx context.Context, platform string) ([]lender, error
 		if !slices.Contains(ids, lease.ID) || !state.CanLend(lease.ID) || lease.Owner != m.owner && !m.descendsFrom(lease) {
 			continue
 		}
-		root := lease
-		for root.Pool == store.Loans {
-			root, _ = state.Find(root.Resource)
-		}
+		root := firstLender(state, lease)
 		if root.Pool != platform {
 			continue
 		}
@@ -80,17 +77,42 @@ func (m *Manager) borrow(ctx context.Context, req Request, pool *pool, lenders [
 		loanReq.Wait = 0 // nothing is held while waiting
 	}
 	held, err := m.acquire(ctx, loanReq, want)
-	if err != nil {
-		for _, hold := range holds {
-			_ = hold.Release(ctx, false) // else freed with this process
-		}
-		return nil, err
-	}
 	var loans []*Hold
 	for _, h := range held {
 		loans = append(loans, &Hold{held: h, store: m.store, pool: pool, device: lent[h.Resource]})
 	}
-	return append(loans, holds...), nil
+	if err == nil {
+		err = m.confirm(ctx, loans)
+	}
+	if holds = append(loans, holds...); err == nil {
+		return holds, nil
+	}
+	for _, hold := range holds {
+		_ = hold.Release(ctx, false) // else freed with this process
+	}
+	return nil, err
+}
+
+// confirm returns ErrLost if a lender moved to another device before its loan was granted. It cannot move after.
+func (m *Manager) confirm(ctx context.Context, loans []*Hold) error {
+	state, err := m.store.State(ctx)
+	if err != nil {
+		return err
+	}
+	for _, loan := range loans {
+		if firstLender(state, loan.held.Lease).Resource != loan.device.ID {
+			return ErrLost
+		}
+	}
+	return nil
+}
+
+// firstLender follows a chain of loans to the lease on the device itself.
+func firstLender(state store.State, lease store.Lease) store.Lease {
+	for lease.Pool == store.Loans {
+		lease, _ = state.Find(lease.Resource)
+	}
+	return lease
 }
 
 func (m *Manager) claimBeyond(ctx context.Context, req Request, pool *pool, borrowed int) ([]*Hold, error) {

@@ -57,10 +57,14 @@ func (m *Manager) Claim(ctx context.Context, req Request) ([]*Hold, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(lenders) > 0 {
-		return m.borrow(ctx, req, pool, lenders)
+	if len(lenders) == 0 {
+		return m.claim(ctx, req, pool)
 	}
-	return m.claim(ctx, req, pool)
+	holds, err := m.borrow(ctx, req, pool, lenders)
+	if errors.Is(err, ErrLost) {
+		return m.Claim(ctx, req) // the lenders have changed
+	}
+	return holds, err
 }
 
 func (r Request) limit() int {

@@ -52,8 +52,8 @@ func (h *Hold) Started() bool { return h.started.Load() }
 func (h *Hold) borrowed() bool { return h.held.Pool == store.Loans }
 
 // Release ends the groups that are still tracked and frees the lease, even if the device does not
-// answer or ctx has ended. With shutdown it first shuts the device down, unless that is borrowed,
-// or adopted and not booted by this lease. Releasing again, or after a loss, does nothing.
+// answer. With shutdown it first shuts the device down, unless that is borrowed, or adopted and not
+// booted by this lease; ctx bounds only this step. Releasing again, or after a loss, does nothing.
 func (h *Hold) Release(ctx context.Context, shutdown bool) error {
 	return h.held.Release(ctx, func(ctx context.Context, lease store.Lease) error {
 		if !shutdown || lease.Resource == "" || !h.mayShutDown() {
@@ -69,7 +69,7 @@ func shutDown(ctx context.Context, s store.Store, driver devices.Driver, lease s
 	if err := driver.Shutdown(ctx, lease.Resource); err != nil {
 		return fmt.Errorf("%s was released, but did not shut down: %w", lease.Resource, err)
 	}
-	return s.SetStarted(ctx, lease, false)
+	return s.SetStarted(context.WithoutCancel(ctx), lease, false)
 }
 
 // Ready returns the device once it is booted and healthy, creating it if need be. A device that
@@ -129,12 +129,7 @@ func (h *Hold) settle(ctx context.Context) error {
 			return err
 		}
 		if h.settled {
-			device, found := find(listed, h.device.ID)
-			if !found {
-				return &devices.DeadError{ID: h.device.ID, Reason: "it no longer exists"}
-			}
-			h.device = device
-			return nil
+			return h.settleOn(listed, h.device.ID)
 		}
 		if err := h.bind(ctx, listed, h.pool.candidates(listed)); err != nil || h.settled {
 			return err
@@ -154,10 +149,22 @@ func (h *Hold) settle(ctx context.Context) error {
 
 func (h *Hold) bind(ctx context.Context, listed []devices.Device, candidates []string) error {
 	id, err := h.store.Bind(ctx, h.held.Lease, candidates)
-	if err == nil {
-		h.device, h.settled = find(listed, id)
+	if err != nil {
+		return err
 	}
-	return err
+	if h.device = (devices.Device{}); id == "" {
+		return nil
+	}
+	return h.settleOn(listed, id)
+}
+
+func (h *Hold) settleOn(listed []devices.Device, id string) error {
+	device, found := find(listed, id)
+	if !found {
+		return &devices.DeadError{ID: id, Reason: "it no longer exists"}
+	}
+	h.device, h.settled = device, true
+	return nil
 }
 
 // start boots the device unless it runs, and probes it.

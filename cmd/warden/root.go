@@ -22,7 +22,11 @@ or git state; 3 a --strict gap; 130 interrupted.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand()
+	root.AddCommand(
+		newLsCommand(),
+		newDevicesCommand(),
+		newReleaseCommand(),
+	)
 	return root
 }
 

@@ -71,16 +71,17 @@ func (k *Keeper) lapsed(state store.State) []store.Lease {
 
 // end is the one way in which a lease ends: seized, so that no new process can be tracked on it; its
 // holder told; its processes ended; last called; freed. No transaction is open during the slow steps.
-// own names the lease, if any, whose holder is the caller. end returns the ids of those that it seized.
-func (k *Keeper) end(ctx context.Context, leases []store.Lease, own string, last func(context.Context, store.Lease) error) ([]string, error) {
+// Only last can be cancelled. own names the lease, if any, whose holder is the caller.
+// end returns the ids of those that it seized.
+func (k *Keeper) end(lastCtx context.Context, leases []store.Lease, own string, last func(context.Context, store.Lease) error) ([]string, error) {
 	if len(leases) == 0 {
 		return nil, nil
 	}
+	ctx := context.WithoutCancel(lastCtx)
 	seized, err := k.store.Seize(ctx, leases)
 	if err != nil {
 		return nil, err
 	}
-	ctx = context.WithoutCancel(ctx)
 	var ids []string
 	for _, one := range seized {
 		ids = append(ids, one.ID)
@@ -95,7 +96,7 @@ func (k *Keeper) end(ctx context.Context, leases []store.Lease, own string, last
 				return
 			}
 			if last != nil && one.Pool != store.Loans {
-				errs[i] = last(ctx, one.Lease)
+				errs[i] = last(lastCtx, one.Lease)
 			}
 			// A loan can be seized once more, along with its lender.
 			if err := k.store.Free(ctx, one.Lease); !errors.Is(err, store.ErrLost) {

@@ -54,15 +54,18 @@ func (h *Held) Track(pid int) (untrack func(), err error) {
 }
 
 // Release ends the lease's processes and loans, calls last (if not nil) while the resource is still
-// reserved, and frees it whatever last returns. It goes on after ctx has ended. Releasing a lease that
+// reserved, and frees it whatever last returns. Only last heeds ctx. Releasing a lease that
 // is lost or released does nothing.
 func (h *Held) Release(ctx context.Context, last func(context.Context, store.Lease) error) error {
 	h.cancel(nil)
 	h.inUse.Lock()
 	defer h.inUse.Unlock()
-	_, err := h.keeper.end(context.WithoutCancel(ctx), []store.Lease{h.Lease}, h.ID, last)
-	h.forget()
-	if errors.Is(err, store.ErrLost) {
+	seized, err := h.keeper.end(ctx, []store.Lease{h.Lease}, h.ID, last)
+	switch {
+	case len(seized) > 0:
+		h.forget()
+	case err == nil || errors.Is(err, store.ErrLost):
+		h.lose(store.ErrLost)
 		return nil
 	}
 	return err

@@ -71,8 +71,8 @@ func (s *Store) grant(tx *sql.Tx, want store.Want, resources []string) ([]store.
 	var leases []store.Lease
 	for _, resource := range resources {
 		lease.ID, lease.Resource = strings.ToLower(rand.Text()[:10]), resource
-		_, err := tx.Exec(`INSERT INTO leases (id, token, host, pool, resource, owner, repo, label, since, process, ttl, expires) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			lease.ID, token, s.host, want.Pool, resource, want.Owner, want.Repo, want.Label, lease.Since.UnixMilli(), process, want.TTL.Milliseconds(), expires)
+		_, err := tx.Exec(`INSERT INTO leases (id, token, host, pool, resource, owner, repo, label, since, process, ttl, expires, chore) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			lease.ID, token, s.host, want.Pool, resource, want.Owner, want.Repo, want.Label, lease.Since.UnixMilli(), process, want.TTL.Milliseconds(), expires, want.Chore)
 		if err != nil {
 			return nil, err
 		}
@@ -107,6 +107,11 @@ func (s *Store) fencedExec(ctx context.Context, lease store.Lease, statement str
 // Bind implements store.Store.
 func (s *Store) Bind(ctx context.Context, lease store.Lease, resources []string) (bound string, err error) {
 	err = s.fenced(ctx, lease, func(tx *sql.Tx, lease store.Lease) error {
+		var lent bool
+		err := tx.QueryRow(`SELECT count(*) > 0 FROM leases WHERE pool = ? AND resource = ?`, store.Loans, lease.ID).Scan(&lent)
+		if bound = lease.Resource; err != nil || lent && bound != "" {
+			return err
+		}
 		taken, err := collect(tx, func(row *sql.Rows) (resource string, err error) {
 			err = row.Scan(&resource)
 			return resource, err

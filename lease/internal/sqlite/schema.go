@@ -26,6 +26,7 @@ CREATE TABLE leases (
 	process  TEXT NOT NULL,              -- empty: the lease lasts until expires
 	ttl      INTEGER NOT NULL,
 	expires  INTEGER NOT NULL,
+	chore    INTEGER NOT NULL,
 	started  INTEGER NOT NULL DEFAULT 0,
 	closing  INTEGER NOT NULL DEFAULT 0,
 	evicted  TEXT NOT NULL DEFAULT ''    -- the process it was seized from, until that acknowledges

@@ -72,14 +72,23 @@ func (s *Store) Acknowledge(ctx context.Context, leaseID string) error {
 func (s *Store) Free(ctx context.Context, lease store.Lease) error {
 	return s.fenced(ctx, lease, func(tx *sql.Tx, lease store.Lease) error {
 		if lease.IsDevice() && lease.Resource != "" {
-			_, err := tx.Exec(`INSERT OR REPLACE INTO last_uses (pool, resource, owner, repo, label, started, ended) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-				lease.Pool, lease.Resource, lease.Owner, lease.Repo, lease.Label, lease.Started, time.Now().UnixMilli())
-			if err != nil {
+			if err := recordUse(tx, lease); err != nil {
 				return err
 			}
 		}
 		return announce(tx, `DELETE FROM leases WHERE id = ?`, lease.ID)
 	})
+}
+
+// recordUse notes how a lease left its device. A chore changes only whether the device counts as started.
+func recordUse(tx *sql.Tx, lease store.Lease) error {
+	_, err := tx.Exec(`INSERT OR REPLACE INTO last_uses (pool, resource, owner, repo, label, started, ended)
+		SELECT pool, resource, owner, repo, label, started, ? FROM leases WHERE id = ? AND NOT chore`, time.Now().UnixMilli(), lease.ID)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(`UPDATE last_uses SET started = ? WHERE pool = ? AND resource = ?`, lease.Started, lease.Pool, lease.Resource)
+	return err
 }
 
 // Abandon implements store.Store.

@@ -31,7 +31,8 @@ type Store interface {
 	// Leave takes a want out of the queue.
 	Leave(ctx context.Context, wantID string) error
 	// Bind points a lease at the first of resources that no other lease has, and returns it.
-	// When there is none, the lease keeps its slot with no resource.
+	// When there is none, the lease keeps its slot with no resource. A lease that has lent its
+	// resource stays on it.
 	Bind(ctx context.Context, lease Lease, resources []string) (string, error)
 	// SetStarted records whether the device runs because of this lease.
 	SetStarted(ctx context.Context, lease Lease, started bool) error
@@ -78,7 +79,7 @@ type Want struct {
 	Slots      bool          // when candidates run out, grant leases with no resource, to Bind later
 	TTL        time.Duration // 0: the leases last as long as the client
 	Queue      bool          // keep a place in the queue if refused
-	Chore      bool          // brief upkeep of a free device, which need not wait its turn
+	Chore      bool          // brief upkeep of a free device, which need not wait its turn and does not count as a use
 }
 
 // Lease is one client's right to one resource.

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"warden/internal/home"
+	"warden/internal/text"
+	"warden/lease"
+)
+
+func newLsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "ls",
+		Short: "List who holds which device or port",
+		Long:  "List the leases on this machine, oldest first. Those of holders that have died are left out.",
+		Example: `  warden ls
+  warden ls --json | jq -r '.leases[] | select(.kind == "device") | .resource'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return withLeaseManager(func(manager *lease.Manager) error {
+				leases, err := manager.Leases(cmd.Context())
+				if err != nil {
+					return err
+				}
+				if asJSON {
+					return printJSON(cmd.OutOrStdout(), struct {
+						SchemaVersion int           `json:"schemaVersion"`
+						Leases        []lease.Lease `json:"leases"`
+					}{1, leases})
+				}
+				return printLeases(cmd, leases)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document")
+	return cmd
+}
+
+func printLeases(cmd *cobra.Command, leases []lease.Lease) error {
+	if len(leases) == 0 {
+		cmd.PrintErrln("no leases")
+		return nil
+	}
+	rows := [][]string{{"ID", "KIND", "RESOURCE", "OWNER", "HELD FOR", "LABEL", "REPO"}}
+	for _, l := range leases {
+		heldFor := time.Since(l.Since).Round(time.Second).String()
+		rows = append(rows, []string{l.ID, cmp.Or(l.Platform, l.Kind), cmp.Or(l.Resource, "(being created)"), l.Owner, heldFor, l.Label, l.Repo})
+	}
+	return printColumns(cmd.OutOrStdout(), rows)
+}
+
+// printColumns aligns rows, with a dash for each empty cell.
+func printColumns(w io.Writer, rows [][]string) error {
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = cmp.Or(text.Line(strings.ToValidUTF8(cell, "\uFFFD")), "-")
+		}
+		fmt.Fprintln(columns, strings.Join(cells, "\t"))
+	}
+	return columns.Flush()
+}
+
+// withLeaseManager calls do with the manager of $WARDEN_HOME.
+func withLeaseManager(do func(*lease.Manager) error) error {
+	dir, err := home.Dir()
+	if err != nil {
+		return err
+	}
+	manager, err := lease.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer manager.Close()
+	return do(manager)
+}
