@@ -13,12 +13,15 @@ func Progress(out Output) events.Reader {
 		return (&live{out: out}).read
 	}
 	return func(event events.Event, s *events.State) {
-		out.print(append(activity(event, s), news(event, s)...))
+		out.print(append(news(event, s), activity(event, s)...))
 	}
 }
 
 // Warn shows a warning outside a run.
 func Warn(out Output, message string) { out.print(paragraph(yellow, "warning:", message)) }
+
+// Error shows why a run stopped, for when its summary goes elsewhere.
+func Error(out Output, message string) { out.print(paragraph(red, "error:", message)) }
 
 // news is what is worth a lasting line wherever progress is shown.
 func news(event events.Event, s *events.State) []line {
@@ -30,10 +33,8 @@ func news(event events.Event, s *events.State) []line {
 		}
 	case events.Warning:
 		return paragraph(yellow, "warning:", e.Text)
-	case events.Stopping:
-		if e.Interrupted {
-			return paragraph(yellow, "stopping;", "press Ctrl+C again to kill at once")
-		}
+	case events.Interrupted:
+		return paragraph(yellow, "stopping;", "press Ctrl+C again to kill at once")
 	case events.WorkerChanged:
 		if e.Detail != "" {
 			return paragraph(yellow, fmt.Sprintf("! %s %s:", deviceName(s, e.Worker), e.Status), e.Detail)

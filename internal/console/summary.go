@@ -93,7 +93,7 @@ func (s Summary) gaps() []line {
 
 func (s Summary) stop() []line {
 	end := s.State.End
-	if end.Error == "" || end.Interrupted {
+	if end.Error == "" || s.State.Interrupted {
 		return nil
 	}
 	return append(paragraph(red, "error:", end.Error), s.evidence(end.Log, "")...)
@@ -103,7 +103,7 @@ func (s Summary) result() []line {
 	state := s.State
 	var l line
 	switch {
-	case state.End.Interrupted:
+	case state.Interrupted:
 		l = l.add(bold+";"+yellow, "INTERRUPTED")
 	case state.OK():
 		l = l.add(bold+";"+green, "PASSED")

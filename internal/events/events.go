@@ -29,8 +29,8 @@ type Job struct {
 // Step says what the run as a whole is busy with; an empty Text says that it is the workers' turn.
 type Step struct{ Text string }
 
-// Stopping says that the run is ending before its queue is empty.
-type Stopping struct{ Interrupted bool }
+// Interrupted says that the run was told to stop, and is cleaning up.
+type Interrupted struct{}
 
 // Warning is a fault that does not fail the gate.
 type Warning struct{ Text string }
@@ -123,9 +123,8 @@ const (
 
 // RunEnded is the last event of a run. It gives a verdict to each flow that has none.
 type RunEnded struct {
-	Error       string // why the run stopped early; empty when it did not
-	Log         string // the log that says more about Error, if there is one
-	Interrupted bool
+	Error string // why the run stopped early; empty when it did not
+	Log   string // the log that says more about Error, if there is one
 }
 
 // Reader is told each event with the state that includes it, one at a time. It must not keep
@@ -154,6 +153,13 @@ func (s *Stream) Emit(e Event) {
 	for _, read := range s.readers {
 		read(e, &s.state)
 	}
+}
+
+// OK is State.OK of the events so far.
+func (s *Stream) OK() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.OK()
 }
 
 // State returns the folded state. It may be read only while nothing emits.

@@ -17,7 +17,7 @@ type State struct {
 	Workers         []Worker
 	Setups          []SetupEnded
 	Warnings        []string
-	Stopping        *Stopping
+	Interrupted     bool
 	End             *RunEnded
 }
 
@@ -72,7 +72,7 @@ func (s *State) Tally() Tally {
 
 // OK is the gate's rule: the run was not cut short, and every required flow passed.
 func (s *State) OK() bool {
-	if s.Stopping != nil || s.End != nil && s.End.Error != "" {
+	if s.Interrupted || s.End != nil && s.End.Error != "" {
 		return false
 	}
 	return !slices.ContainsFunc(s.Flows, func(f Flow) bool { return f.Required && f.Verdict != Passed })
@@ -117,7 +117,7 @@ func (e RunStarted) apply(s *State) {
 }
 
 func (e Step) apply(s *State)       { s.Step = e.Text }
-func (e Stopping) apply(s *State)   { s.Stopping = &e }
+func (Interrupted) apply(s *State)  { s.Interrupted = true }
 func (e Warning) apply(s *State)    { s.Warnings = append(s.Warnings, e.Text) }
 func (e SetupEnded) apply(s *State) { s.Setups = append(s.Setups, e) }
 

@@ -99,7 +99,7 @@ type Selection struct {
 func New(s *events.State, selection Selection) Report {
 	r := Report{
 		SchemaVersion: SchemaVersion, RunID: s.ID, Dir: s.Dir, Suite: s.Suite, Platform: s.Platform,
-		Base: selection.Base, OK: s.OK(), Interrupted: s.End.Interrupted, Error: s.End.Error,
+		Base: selection.Base, OK: s.OK(), Interrupted: s.Interrupted, Error: s.End.Error,
 		Warnings: append(list(selection.Warnings), s.Warnings...),
 		Changed:  list(selection.Changed), Skipped: list(selection.Skipped), Unreached: list(selection.Unreached),
 		Flows: []Flow{}, Setup: []Setup{},

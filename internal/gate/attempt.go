@@ -1,0 +1,159 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"warden/internal/events"
+	"warden/internal/runner"
+)
+
+const (
+	screenshotTime = 15 * time.Second
+	cannotStart    = 127 // the exit code that a shell gives for it
+)
+
+// attempt is one start of the runner.
+type attempt struct {
+	*deviceStation
+	job  *entry
+	name string
+	log  *os.File
+	end  events.AttemptEnded
+}
+
+func (s *deviceStation) attempt(ctx context.Context, job *entry, pass int) events.Outcome {
+	if s.current != job {
+		s.current, s.seq = job, s.seq+1
+	}
+	a := &attempt{deviceStation: s, job: job, name: attemptName(job, job.starts), end: events.AttemptEnded{Job: job.index}}
+	job.starts++
+	started := events.AttemptStarted{
+		Job: job.index, Worker: s.worker, Try: job.try, Pass: pass, UDID: s.device.ID,
+		Log: "logs/" + a.name + ".log", OutDir: "out/" + a.name,
+	}
+	outDir := filepath.Join(s.dir, started.OutDir)
+	err := os.MkdirAll(outDir, 0o777)
+	if err == nil {
+		a.log, err = s.openLog(started.Log)
+	}
+	if err != nil {
+		s.abort(fmt.Errorf("writing in the run's folder: %w", err))
+		return events.Stopped
+	}
+	defer a.log.Close()
+
+	s.emit(started)
+	death := a.judge(ctx, a.execute(ctx, s.task(jobValues(s.onDevice, job.Job, s.seq-1, pass, outDir), a.log, s.hold.Track)))
+	s.emit(a.end)
+	if death != nil {
+		_ = s.giveUp(ctx, events.Lost, death)
+	}
+	return a.end.Outcome
+}
+
+// execute runs the runner, and returns why it was cut short, or nil if it ended by itself.
+func (a *attempt) execute(ctx context.Context, task runner.Task) (cut error) {
+	ctx, stop := a.leased(ctx)
+	watched := make(chan error)
+	go func() {
+		verdict := a.watch(ctx)
+		stop(verdict)
+		watched <- verdict
+	}()
+	began := time.Now()
+	code, err := a.plan.Runner.Run(ctx, task)
+	a.end.ExitCode, a.end.Duration = code, time.Since(began)
+	if err != nil {
+		a.end.ExitCode = cannotStart
+		a.note("the runner did not start: %v", err)
+	}
+	// The lease is asked itself: a runner ended for its loss may exit 0 before ctx has heard.
+	cut = cmp.Or(context.Cause(ctx), context.Cause(a.hold.Context()))
+	stop(nil)
+	if verdict := <-watched; verdict != nil {
+		return verdict
+	}
+	return cut
+}
+
+// deadWhileRunning cuts short a runner that may be waiting for ever on a device that is gone.
+type deadWhileRunning struct{ error }
+
+func (deadWhileRunning) Is(target error) bool { return target == runner.ErrHung }
+
+// watch returns a reason to end the runner, or nil once ctx has ended.
+func (a *attempt) watch(ctx context.Context) error {
+	// A probe of a browser is one local request; for the others it starts the SDK's programs.
+	interval := 5 * time.Second
+	if a.plan.Platform == "web" {
+		interval = 500 * time.Millisecond
+	}
+	timed, cancel := context.WithTimeout(ctx, a.job.Timeout)
+	defer cancel()
+	for suspect := false; ; {
+		select {
+		case <-time.After(interval):
+		case <-timed.Done():
+			if ctx.Err() != nil {
+				return nil
+			}
+			a.screenshot(ctx) // before the kill, which may take the app down with the runner
+			return runner.ErrHung
+		}
+		// It takes two probes in a row, as a busy device can miss one.
+		death := a.probe(timed)
+		if death != nil && suspect && timed.Err() == nil {
+			return deadWhileRunning{death}
+		}
+		suspect = death != nil
+	}
+}
+
+// judge sets the outcome, and returns why the device is lost if it is.
+func (a *attempt) judge(ctx context.Context, cut error) (death error) {
+	if dead, ok := errors.AsType[deadWhileRunning](cut); ok {
+		death = dead.error
+	} else if cut != nil || a.end.ExitCode != 0 {
+		death = a.probe(ctx)
+	}
+	timedOut := errors.Is(cut, runner.ErrHung)
+	switch {
+	case cut == nil && a.end.ExitCode == 0:
+		a.end.Outcome = events.Green
+	case ctx.Err() != nil:
+		a.end.Outcome, death = events.Stopped, nil
+		a.note("stopped with the run")
+	case death != nil:
+		a.end.Outcome = events.DeviceLost
+		a.note("device lost: %v", death)
+	case timedOut:
+		a.end.Outcome = events.TimedOut
+		a.note("timed out after %s", a.job.Timeout)
+	default:
+		a.end.Outcome = events.Red
+		a.screenshot(ctx)
+	}
+	return death
+}
+
+func (a *attempt) screenshot(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, screenshotTime)
+	defer cancel()
+	name := "logs/" + a.name + ".png"
+	if err := a.hold.Driver().Screenshot(ctx, a.device.ID, filepath.Join(a.dir, name)); err != nil {
+		a.note("no screenshot: %v", err)
+		return
+	}
+	a.end.Screenshot = name
+}
+
+// note adds a line of warden's own to the runner's log.
+func (a *attempt) note(format string, args ...any) {
+	fmt.Fprintf(a.log, "\n# "+format+"\n", args...)
+}

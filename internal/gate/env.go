@@ -1,0 +1,175 @@
+package gate
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"warden/devices"
+	"warden/internal/subst"
+	"warden/internal/text"
+)
+
+const (
+	exportsVariable = "WARDEN_ENV"
+	maxEnvFile      = 1 << 20 // bytes
+)
+
+// inheritedEnv is warden's own environment, less what a parent warden said about its own run.
+func inheritedEnv() map[string]string {
+	perRun := regexp.MustCompile(`^(WARDEN_(UDIDS?|LEASE_IDS|PLATFORM|JOB|JOB_SEQ|WORKER|PASS|OUT_DIR|APP_PATH|APP_HASH|CDP_URL|ENV|PORTS)` +
+		`|(WARDEN_(UDID|PORT|WORKER_PORT)_|` + subst.ValuePrefix + `)\d+)$`)
+	env := map[string]string{}
+	for _, entry := range os.Environ() {
+		if name, value, ok := strings.Cut(entry, "="); ok && !perRun.MatchString(name) {
+			env[name] = value
+		}
+	}
+	if env["ANDROID_SERIAL"] == os.Getenv("WARDEN_UDID") {
+		delete(env, "ANDROID_SERIAL")
+	}
+	// Commands run in another folder, from which a nested warden must find the same leases.
+	if home, err := filepath.Abs(env["WARDEN_HOME"]); err == nil && env["WARDEN_HOME"] != "" {
+		env["WARDEN_HOME"] = home
+	}
+	return env
+}
+
+// loadEnv lays env over each envFile in turn.
+func loadEnv(plan Plan) (map[string]subst.Template, error) {
+	// A dotenv file expands $NAME as it is read, and ports are not leased yet, so they expand to themselves.
+	ports := portEnv(make([]int, len(plan.Run.Ports)))
+	var prelude strings.Builder
+	for name := range ports {
+		fmt.Fprintf(&prelude, "%s='${%[1]s}'\n", name)
+	}
+	plain := map[string]string{}
+	for _, file := range plan.Run.EnvFile {
+		data, err := text.ReadFile(fromRoot(plan.Root, file), maxEnvFile)
+		if err != nil {
+			return nil, fmt.Errorf("envFile: %w", err)
+		}
+		parsed, err := godotenv.Unmarshal(prelude.String() + string(data))
+		if _, nameless := parsed[""]; err != nil || nameless {
+			// The parser's own message quotes the file, secrets included.
+			return nil, fmt.Errorf("envFile: %s has a line that is not NAME=value, or a quote that is not closed", file)
+		}
+		maps.Copy(plain, parsed)
+	}
+	maps.Copy(plain, plan.Run.Env)
+	env := map[string]subst.Template{}
+	for name, value := range plain {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
+			return nil, fmt.Errorf("env: %q cannot be set: a name is not empty and has no = or NUL, and a value has no NUL", name)
+		}
+		env[name] = subst.Ports(value)
+	}
+	return env, nil
+}
+
+// readExports reads the NAME=value lines that before wrote. Values are taken as they stand.
+// With an error it still returns the good lines, which after may need to undo before's work.
+func readExports(path string) (map[string]string, error) {
+	data, err := text.ReadFile(path, maxEnvFile)
+	exports := map[string]string{}
+	for i, line := range strings.Split(string(data), "\n") {
+		line = strings.TrimLeft(strings.TrimSuffix(line, "\r"), " \t")
+		name, value, ok := strings.Cut(strings.TrimPrefix(line, "export "), "=")
+		switch {
+		case line == "" || line[0] == '#':
+		case ok && name != "" && !strings.ContainsAny(name, " \t") && !strings.Contains(line, "\x00"):
+			exports[name] = value
+		case err == nil:
+			err = fmt.Errorf("line %d of $%s is not NAME=value", i+1, exportsVariable)
+		}
+	}
+	return exports, err
+}
+
+func fromRoot(root, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(root, path)
+}
+
+func portEnv(ports []int) map[string]string {
+	env := map[string]string{}
+	var all []string
+	for i, port := range ports {
+		all = append(all, strconv.Itoa(port))
+		env["WARDEN_PORT_"+strconv.Itoa(i)] = all[i]
+	}
+	if len(ports) > 0 {
+		env["WARDEN_PORTS"] = strings.Join(all, ",")
+	}
+	return env
+}
+
+// with returns a copy of base with more placeholders and variables.
+func with(base subst.Values, names, env map[string]string) subst.Values {
+	v := subst.Values{Names: map[string]string{}, Env: make(map[string]string, len(base.Env)+len(env))}
+	maps.Copy(v.Names, base.Names)
+	maps.Copy(v.Names, names)
+	maps.Copy(v.Env, base.Env)
+	maps.Copy(v.Env, env)
+	return v
+}
+
+// runValues is what every command of a run gets.
+func (g *Gate) runValues(dir string, ports []int, leases []string) (subst.Values, error) {
+	own := portEnv(ports)
+	v := with(subst.Values{Env: g.inherited}, map[string]string{subst.Platform: g.plan.Platform, subst.OutDir: dir}, nil)
+	var unset error
+	for _, name := range slices.Sorted(maps.Keys(g.env)) {
+		value, err := g.env[name].Expand(subst.Values{Env: own})
+		if err != nil {
+			unset = explainMissing("env."+name, err)
+			continue
+		}
+		v.Env[name] = value
+	}
+	if len(ports) > 0 {
+		v.Names[subst.Port] = strconv.Itoa(ports[0])
+	}
+	if len(g.plan.Apps) > 0 {
+		own["WARDEN_APP_PATH"], own["WARDEN_APP_HASH"] = g.plan.Apps[0], g.appHash
+	}
+	own["WARDEN_PLATFORM"], own["WARDEN_OUT_DIR"], own["WARDEN_LEASE_IDS"] = g.plan.Platform, dir, strings.Join(leases, ",")
+	own["PWD"] = g.plan.Dir
+	maps.Copy(v.Env, own)
+	return v, unset
+}
+
+// deviceValues is what setup gets.
+func (g *Gate) deviceValues(run subst.Values, worker int, device devices.Device, lease string, ports []int) subst.Values {
+	v := with(run,
+		map[string]string{subst.UDID: device.ID, subst.Worker: strconv.Itoa(worker)},
+		map[string]string{"WARDEN_UDID": device.ID, "WARDEN_WORKER": strconv.Itoa(worker), "WARDEN_LEASE_IDS": lease})
+	delete(v.Names, subst.Port)
+	for i, port := range ports {
+		v.Env["WARDEN_WORKER_PORT_"+strconv.Itoa(i)] = strconv.Itoa(port)
+		v.Names[subst.Port] = strconv.Itoa(ports[0])
+	}
+	switch g.plan.Platform {
+	case "android":
+		v.Env["ANDROID_SERIAL"] = device.ID
+	case "web":
+		v.Names[subst.CDPURL], v.Env["WARDEN_CDP_URL"] = device.CDPURL, device.CDPURL
+	}
+	return v
+}
+
+// jobValues is what the runner gets.
+func jobValues(device subst.Values, job Job, seq, pass int, outDir string) subst.Values {
+	return with(device,
+		map[string]string{subst.Flow: job.ID, subst.FlowPath: job.Path, subst.Seq: strconv.Itoa(seq), subst.OutDir: outDir},
+		map[string]string{"WARDEN_JOB": job.ID, "WARDEN_JOB_SEQ": strconv.Itoa(seq), "WARDEN_PASS": strconv.Itoa(pass), "WARDEN_OUT_DIR": outDir})
+}

@@ -1,0 +1,96 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"warden/config"
+	"warden/internal/events"
+	"warden/lease"
+)
+
+func (r *run) request(count int, onWait func(string)) lease.Request {
+	run := r.plan.Run
+	return lease.Request{
+		Platform: r.plan.Platform, Count: count, Max: run.Max, Profile: run.Profile, Runtime: run.Runtime,
+		Wait: run.Wait, Adopt: r.plan.Adopt, Label: r.plan.Label, Repo: r.plan.Repo, OnWait: onWait,
+	}
+}
+
+// claim leases the devices and then the ports, so that the run holds nothing while it waits.
+func (r *run) claim(ctx context.Context) (err error) {
+	// after runs even if the claim fails, with all that needs no lease.
+	r.values, _ = r.runValues(r.dir, nil, nil)
+	if r.leases, err = lease.Open(r.host.Home); err != nil {
+		return err
+	}
+	holds, err := r.leases.Claim(ctx, r.request(r.workers(), func(message string) { r.emit(events.Step{Text: message}) }))
+	if err != nil {
+		return err
+	}
+	r.emit(events.Step{})
+	var ids []string
+	for worker, hold := range holds {
+		ids = append(ids, hold.ID())
+		r.stations = append(r.stations, &deviceStation{run: r, worker: worker, hold: hold})
+	}
+	ports, err := r.claimPorts(ctx, r.plan.Run.Ports)
+	if err != nil {
+		return err
+	}
+	for _, station := range r.stations {
+		// The zero range is any free port.
+		if station.workerPorts, err = r.claimPorts(ctx, make([]config.PortRange, r.plan.Run.WorkerPorts)); err != nil {
+			return err
+		}
+	}
+	r.values, err = r.runValues(r.dir, ports, ids)
+	return err
+}
+
+func (r *run) claimPorts(ctx context.Context, ranges []config.PortRange) (ports []int, err error) {
+	for _, each := range ranges {
+		hold, err := r.leases.ClaimPort(ctx, each.From, each.Span, r.plan.Label, r.plan.Repo)
+		if err != nil {
+			return nil, err
+		}
+		ports = append(ports, hold.Port())
+		// Another run may now serve another app there.
+		context.AfterFunc(hold.Context(), func() {
+			r.abort(fmt.Errorf("the lease on port %d was released from elsewhere", hold.Port()))
+		})
+	}
+	return ports, nil
+}
+
+func (r *run) trackForRun(pid int) (func(), error) {
+	if r.leases == nil {
+		return func() {}, nil // the store would not open, and after must still run
+	}
+	return r.leases.Track(pid)
+}
+
+func (r *run) releaseHold(hold *lease.Hold, shutdown bool) {
+	if err := hold.Release(r.host.Kill, shutdown); err != nil && !errors.Is(err, context.Canceled) {
+		r.warn("%v", err)
+	}
+}
+
+func (r *run) release(shutdown bool) {
+	if r.leases == nil {
+		return
+	}
+	if shutdown {
+		r.emit(events.Step{Text: "shutting down devices"})
+	}
+	var releasing sync.WaitGroup
+	for _, station := range r.stations {
+		releasing.Go(func() { station.close(shutdown) })
+	}
+	releasing.Wait()
+	if err := r.leases.Close(); err != nil { // frees the ports
+		r.warn("releasing leases: %v", err)
+	}
+}

@@ -1,0 +1,187 @@
+// Package gate runs jobs on leased devices and emits what happens as events.
+// It knows nothing of git or of how the jobs were chosen.
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"warden/config"
+	"warden/devices"
+	"warden/internal/runner"
+	"warden/internal/subst"
+)
+
+// Job is one flow to run.
+type Job struct {
+	ID       string
+	Path     string // absolute
+	Required bool
+	Timeout  time.Duration // of one start of the runner
+	Retry    int
+	// Order, when above 0, is the job's place among those that run one after another on one device.
+	Order int
+	// StopOnFailure leaves the later ordered jobs not run unless this one passes.
+	StopOnFailure bool
+}
+
+// Plan is one run on one platform.
+type Plan struct {
+	Suite, Platform string
+	Jobs            []Job
+	// Run's Runner, Timeout, Retry, App and Project are not read: they are settled in the other fields.
+	Run    config.Run
+	Runner runner.Runner
+	Apps   []string // absolute
+	Root   string   // where relative paths start, and .warden is
+	Dir    string   // where commands run
+	Adopt  bool
+	KeepUp bool // leave devices booted after a pass
+	// Label and Repo tell others who holds the leases.
+	Label, Repo string
+}
+
+// Gate is a Plan in which no mistake was found.
+type Gate struct {
+	plan                 Plan
+	serves               []serve
+	before, setup, after subst.Script
+	inherited            map[string]string
+	env                  map[string]subst.Template
+	appHash              string
+}
+
+// Prepare finds the mistakes that can be known before a device is touched. With no job to run,
+// it asks nothing of the machine: a CI job may then have skipped the build and its secrets.
+func Prepare(plan Plan) (*Gate, error) {
+	g := &Gate{plan: plan, inherited: inheritedEnv()}
+	if run := plan.Run; run.Max > 0 && run.Count > run.Max {
+		return nil, fmt.Errorf("count %d is above max %d, so it can never be met; lower count or raise max", run.Count, run.Max)
+	}
+	if err := g.parseCommands(); err != nil {
+		return nil, err
+	}
+	if len(plan.Jobs) == 0 {
+		return g, nil
+	}
+	if info, err := os.Stat(plan.Dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("project: its root %s is not a folder", plan.Dir)
+	}
+	var err error
+	if g.env, err = loadEnv(plan); err != nil {
+		return nil, err
+	}
+	if g.appHash, err = hashApps(plan.Apps); err != nil {
+		return nil, err
+	}
+	return g, g.rehearse()
+}
+
+func (g *Gate) parseCommands() (err error) {
+	run := g.plan.Run
+	parse := func(key, command string) subst.Script {
+		script, wrong := subst.Shell(command)
+		if wrong != nil && err == nil {
+			err = fmt.Errorf("%s: %w", key, wrong)
+		}
+		return script
+	}
+	g.before, g.setup, g.after = parse("before", run.Before), parse("setup", run.Setup), parse("after", run.After)
+	if err != nil {
+		return err
+	}
+	g.serves, err = parseServes(run)
+	return err
+}
+
+// workers is how many devices the run can keep busy.
+func (g *Gate) workers() int {
+	return min(g.plan.Run.Count, len(newQueue(g.plan.Jobs).waiting))
+}
+
+// rehearse fills in every command with made-up ports and devices, to find placeholders with no value.
+func (g *Gate) rehearse() error {
+	run := g.plan.Run
+	values, err := g.runValues("", slices.Repeat([]int{1}, len(run.Ports)), nil)
+	if err != nil {
+		return err
+	}
+	for _, s := range g.serves {
+		if _, _, err := s.command.Expand(values); err != nil {
+			return explainMissing("serve", err)
+		}
+		if _, err := s.target(values, g.plan.Root); err != nil {
+			return err
+		}
+	}
+	if _, _, err := g.before.Expand(with(values, nil, map[string]string{exportsVariable: ""})); err != nil {
+		return explainMissing("before", err)
+	}
+	err = g.checkLaterCommands(values)
+	// What before exports is known only once it has run; the run checks again then.
+	for err != nil && !g.before.Empty() {
+		missing, ok := errors.AsType[*subst.MissingError](err)
+		if !ok {
+			break
+		}
+		name, ok := missing.Variable()
+		if !ok {
+			break
+		}
+		values.Env[name] = ""
+		err = g.checkLaterCommands(values)
+	}
+	if err != nil {
+		return err
+	}
+	// Any of the commands may be what installs the runner.
+	if local, ok := g.plan.Runner.(*runner.Argv); ok && g.before.Empty() && g.setup.Empty() && len(run.Serve) == 0 {
+		return explainMissing("runner", local.Find(g.plan.Dir, values))
+	}
+	return nil
+}
+
+// checkLaterCommands rehearses the commands that run once before has.
+func (g *Gate) checkLaterCommands(values subst.Values) error {
+	onDevice := g.deviceValues(values, 0, devices.Device{}, "", make([]int, g.plan.Run.WorkerPorts))
+	if err := g.plan.Runner.Check(jobValues(onDevice, Job{}, 0, 0, "")); err != nil {
+		return explainMissing("runner", err)
+	}
+	if _, _, err := g.setup.Expand(onDevice); err != nil {
+		return explainMissing("setup", err)
+	}
+	_, _, err := g.after.Expand(values)
+	return explainMissing("after", err)
+}
+
+// explainMissing names the config key that err is about and, for a missing value, the fix.
+func explainMissing(key string, err error) error {
+	missing, ok := errors.AsType[*subst.MissingError](err)
+	if err == nil {
+		return nil
+	} else if !ok {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	onDevice := key == "runner" || key == "setup"
+	variable, isVariable := missing.Variable()
+	fix := "only the runner has a flow"
+	switch {
+	case isVariable && strings.HasPrefix(variable, "WARDEN_PORT"):
+		fix = `each item of ports leases one, as in ports: ["8091:5"] for WARDEN_PORT_0`
+	case isVariable:
+		fix = "export it, or set it in env or envFile"
+	case missing.Name == subst.Port && onDevice:
+		fix = "it is a worker's first port, and workerPorts is 0"
+	case missing.Name == subst.Port:
+		fix = `it is the run's first port; lease one with ports: ["8091:5"]`
+	case missing.Name == subst.CDPURL && onDevice:
+		fix = "only web devices have one; move this command under the suite's web key"
+	case missing.Name == subst.CDPURL, missing.Name == subst.UDID, missing.Name == subst.Worker:
+		fix = "only setup and the runner have a device"
+	}
+	return fmt.Errorf("%s: %w; %s", key, err, fix)
+}

@@ -1,0 +1,117 @@
+package gate
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// entry is a job with what the scheduler remembers of it. Only the worker that holds its unit touches it.
+type entry struct {
+	Job
+	index  int  // its place in the plan
+	try    int  // the tries that it has spent
+	losses int  // the devices that died under it
+	starts int  // how often its runner was started
+	passed bool // an ordered job that has passed still runs again when its unit moves to another device
+}
+
+// unit is what one device takes from the queue: one job, or all the ordered jobs.
+type unit []*entry
+
+// queue hands units to workers. It is finished only when no unit is waiting or out with a worker,
+// since one that is out may come back.
+type queue struct {
+	mu      sync.Mutex // guards the fields below
+	waiting []unit
+	out     int
+	idle    int           // workers blocked in take
+	changed chan struct{} // closed and replaced on each change
+
+	finished chan struct{}
+}
+
+func newQueue(jobs []Job) *queue {
+	q := &queue{changed: make(chan struct{}), finished: make(chan struct{})}
+	var ordered unit
+	for i, job := range jobs {
+		if e := (&entry{Job: job, index: i}); job.Order > 0 {
+			ordered = append(ordered, e)
+		} else {
+			q.waiting = append(q.waiting, unit{e})
+		}
+	}
+	if len(ordered) > 0 {
+		slices.SortStableFunc(ordered, func(a, b *entry) int { return a.Order - b.Order })
+		q.waiting = slices.Insert(q.waiting, 0, ordered) // first, as it is likely the longest
+	}
+	q.notify()
+	return q
+}
+
+func (q *queue) notify() {
+	close(q.changed)
+	q.changed = make(chan struct{})
+	if len(q.waiting) == 0 && q.out == 0 && !q.isFinished() {
+		close(q.finished)
+	}
+}
+
+func (q *queue) isFinished() bool {
+	select {
+	case <-q.finished:
+		return true
+	default:
+		return false
+	}
+}
+
+// await is called with mu held. It reports whether ready came true before the queue finished or ctx ended.
+func (q *queue) await(ctx context.Context, ready func() bool) bool {
+	for ctx.Err() == nil && !q.isFinished() {
+		if ready() {
+			return true
+		}
+		changed := q.changed
+		q.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		q.mu.Lock()
+	}
+	return false
+}
+
+// take returns the next unit, which the caller must settle, or nil when there will be none.
+func (q *queue) take(ctx context.Context) unit {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	defer q.notify()
+	q.idle++
+	ok := q.await(ctx, func() bool { return len(q.waiting) > 0 })
+	q.idle--
+	if !ok {
+		return nil
+	}
+	u := q.waiting[0]
+	q.waiting, q.out = q.waiting[1:], q.out+1
+	return u
+}
+
+// settle closes a take. What is left of the unit goes to the head of the queue.
+func (q *queue) settle(left unit) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.out--; len(left) > 0 {
+		q.waiting = slices.Insert(q.waiting, 0, left)
+	}
+	q.notify()
+}
+
+// awaitDemand reports, once it is so, that a unit waits which no idle worker is about to take.
+func (q *queue) awaitDemand(ctx context.Context) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.await(ctx, func() bool { return len(q.waiting) > q.idle })
+}

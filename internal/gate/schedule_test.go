@@ -1,0 +1,272 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"warden/internal/events"
+)
+
+// lab is the world of one scheduled run. Time is fake, so hours of it pass at once.
+type lab struct {
+	stream *events.Stream
+	queue  *queue
+
+	mu      sync.Mutex // guards the fields below
+	devices int
+	running map[int]bool // by job
+	faults  []string
+}
+
+func (l *lab) fault(format string, args ...any) {
+	l.faults = append(l.faults, fmt.Sprintf(format, args...))
+}
+
+// fakeStation draws each result from its own seed. Chances are in percent.
+type fakeStation struct {
+	*lab
+	worker            int
+	random            *rand.Rand
+	red, dies, broken int
+	stuck             bool // no replacement ever comes
+
+	device  int // 0 when it has none
+	claims  int
+	cleared bool
+}
+
+func (s *fakeStation) chance(percent int) bool { return s.random.IntN(100) < percent }
+
+func (s *fakeStation) spend(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *fakeStation) while(ctx context.Context) error {
+	return s.spend(ctx, time.Duration(1+s.random.Int64N(int64(time.Minute))))
+}
+
+func (s *fakeStation) open(ctx context.Context) error {
+	s.mu.Lock()
+	if s.device != 0 {
+		s.fault("worker %d claimed a device before it released its last", s.worker)
+	}
+	s.devices++
+	s.device, s.claims = s.devices, s.claims+1
+	s.mu.Unlock()
+	if s.stuck && s.claims > 1 {
+		return cmp.Or(s.spend(ctx, stuckTime), errors.New("busy"))
+	}
+	switch err := s.while(ctx); {
+	case err != nil:
+		return err
+	case s.chance(s.broken):
+		return errors.New("setup failed")
+	case s.chance(s.dies):
+		return errLost
+	}
+	return nil
+}
+
+const stuckTime = 1000 * time.Hour
+
+func (s *fakeStation) reset(context.Context) error {
+	if s.cleared = true; s.chance(s.dies / 4) {
+		return errLost
+	}
+	return nil
+}
+
+func (s *fakeStation) discard() { s.device = 0 }
+
+func (s *fakeStation) attempt(ctx context.Context, job *entry, pass int) events.Outcome {
+	s.mu.Lock()
+	if s.running[job.index] || s.device == 0 || s.cleared != (pass == 0) {
+		s.fault("job %d pass %d: running elsewhere %t, device %d, cleared %t", job.index, pass, s.running[job.index], s.device, s.cleared)
+	}
+	s.running[job.index], s.cleared = true, false
+	s.mu.Unlock()
+	s.stream.Emit(events.AttemptStarted{Job: job.index, Worker: s.worker, Try: job.try, Pass: pass, UDID: fmt.Sprint(s.device)})
+	outcome := events.Green
+	switch {
+	case s.while(ctx) != nil:
+		outcome = events.Stopped
+	case s.chance(s.dies):
+		outcome = events.DeviceLost
+	case s.chance(s.red):
+		outcome = []events.Outcome{events.Red, events.TimedOut}[s.random.IntN(2)]
+	}
+	s.stream.Emit(events.AttemptEnded{Job: job.index, Outcome: outcome})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running[job.index] = false
+	return outcome
+}
+
+func drawJobs(t *rapid.T) []Job {
+	jobs := make([]Job, rapid.IntRange(1, 10).Draw(t, "jobs"))
+	ordered, stop := rapid.IntRange(0, 4).Draw(t, "ordered"), rapid.Bool().Draw(t, "stopOnFailure")
+	for i := range jobs {
+		jobs[i] = Job{ID: fmt.Sprint("job", i), Required: rapid.Bool().Draw(t, "required"), Retry: rapid.IntRange(0, 2).Draw(t, "retry")}
+		if i < ordered {
+			jobs[i].Order, jobs[i].StopOnFailure = ordered-i, stop
+		}
+	}
+	return jobs
+}
+
+func TestSchedulerKeepsItsRules(t *testing.T) {
+	if err := flag.Set("rapid.checks", "1000"); err != nil {
+		t.Fatal(err)
+	}
+	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
+		_ = seed.Value.Set("1")
+	}
+	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, checkSchedule) })
+}
+
+func checkSchedule(t *rapid.T) {
+	jobs, passes := drawJobs(t), rapid.IntRange(1, 3).Draw(t, "passes")
+	l := &lab{queue: newQueue(jobs), running: map[int]bool{}}
+	l.stream = events.NewStream(time.Now, orderChecker(l, jobs))
+	started := events.RunStarted{Workers: rapid.IntRange(1, 4).Draw(t, "workers")}
+	for _, job := range jobs {
+		started.Jobs = append(started.Jobs, events.Job{ID: job.ID, Required: job.Required})
+	}
+	l.stream.Emit(started)
+
+	ctx, interrupt := context.WithCancel(context.Background())
+	defer interrupt()
+	if minutes := rapid.SampledFrom([]int{0, 0, 0, 1, 3, 10}).Draw(t, "interruptAfter"); minutes > 0 {
+		defer time.AfterFunc(time.Duration(minutes)*time.Minute, interrupt).Stop()
+	}
+	s := &scheduler{queue: l.queue, passes: passes, emit: l.stream.Emit}
+	var workers sync.WaitGroup
+	sound := false // one device that never dies is enough to finish
+	for worker := range started.Workers {
+		percent := rapid.SampledFrom([]int{0, 0, 20, 60, 100})
+		station := &fakeStation{
+			lab: l, worker: worker, random: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), uint64(worker))),
+			red: percent.Draw(t, "red"), dies: percent.Draw(t, "dies"), broken: percent.Draw(t, "broken"), stuck: rapid.Bool().Draw(t, "stuck"),
+		}
+		sound = sound || station.dies == 0 && station.broken == 0
+		workers.Go(func() { s.work(ctx, station) })
+	}
+	workers.Wait()
+
+	state := l.stream.State()
+	if l.queue.isFinished() && !time.Now().Equal(state.Now) {
+		t.Errorf("a worker held up the end by %s", time.Since(state.Now))
+	}
+	if sound && ctx.Err() == nil && state.Tally().Done() != len(jobs) {
+		t.Errorf("a sound device left flows unserved: %+v", state.Flows)
+	}
+	l.stream.Emit(events.RunEnded{})
+	for i := range state.Flows {
+		if err := checkFlow(&state.Flows[i], jobs[i], passes); err != nil {
+			t.Errorf("%s: %v: %+v", jobs[i].ID, err, state.Flows[i])
+		}
+	}
+	for _, fault := range l.faults {
+		t.Error(fault)
+	}
+}
+
+// orderChecker notes an ordered job that starts on a device where an earlier one has not just run,
+// unless that one did not pass and the order allows it.
+func orderChecker(l *lab, jobs []Job) events.Reader {
+	return func(event events.Event, s *events.State) {
+		e, ok := event.(events.AttemptStarted)
+		for i := 0; ok && i < len(jobs); i++ {
+			earlier := &s.Flows[i]
+			if jobs[i].Order == 0 || jobs[i].Order >= jobs[e.Job].Order {
+				continue
+			}
+			passedHere := earlier.Verdict == events.Passed && earlier.Last().UDID == e.UDID
+			excused := !jobs[i].StopOnFailure && (earlier.Verdict == events.Failed || earlier.Verdict == events.NotRun)
+			if !passedHere && !excused {
+				l.mu.Lock()
+				l.fault("%s started on %s, and before it %+v", jobs[e.Job].ID, e.UDID, earlier)
+				l.mu.Unlock()
+			}
+		}
+	}
+}
+
+// checkFlow works the verdict out again from the attempts alone.
+func checkFlow(flow *events.Flow, job Job, passes int) error {
+	reds, losses, streak, greenTries := 0, 0, 0, 0
+	for i, a := range flow.Attempts {
+		if a.Pass == 0 {
+			streak = 0
+		}
+		switch {
+		case reds > job.Retry || losses > maxRequeues || greenTries > 0 && job.Order == 0:
+			return errors.New("it ran after its verdict was due")
+		case a.Try != reds || a.Pass != streak || a.Pass >= passes:
+			return fmt.Errorf("attempt %d is misnumbered", i)
+		case a.Pass > 0 && a.UDID != flow.Attempts[i-1].UDID:
+			return errors.New("its passes ran on two devices")
+		}
+		streak++
+		switch a.End.Outcome {
+		case events.Red, events.TimedOut:
+			reds, streak = reds+1, 0
+		case events.DeviceLost:
+			losses, streak = losses+1, 0
+		case events.Stopped:
+			streak = 0
+		}
+		if streak == passes {
+			greenTries++
+		}
+	}
+	want := []events.Verdict{events.NotRun}
+	switch {
+	case streak == passes:
+		want = []events.Verdict{events.Passed}
+	case reds > job.Retry, reds > 0 && losses <= maxRequeues && !job.StopOnFailure:
+		want = []events.Verdict{events.Failed}
+	case reds > 0:
+		want = append(want, events.Failed)
+	}
+	if streak == passes && job.StopOnFailure {
+		want = append(want, events.NotRun) // an earlier job failed when it was run again
+	}
+	if !slices.Contains(want, flow.Verdict) || flow.Flaky() != (flow.Verdict == events.Passed && reds > 0) {
+		return fmt.Errorf("verdict %s, flaky %t; want %v", flow.Verdict, flow.Flaky(), want)
+	}
+	return nil
+}
+
+func TestNoDemandWhileAnIdleWorkerCanServe(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := newQueue([]Job{{ID: "only"}})
+		lost := q.take(t.Context())
+		go func() {
+			q.take(t.Context())
+			time.Sleep(time.Minute)
+			q.settle(nil)
+		}()
+		synctest.Wait()
+		q.settle(lost)
+		if q.awaitDemand(t.Context()) {
+			t.Fatal("a replacement was asked for, though a device was idle")
+		}
+	})
+}
