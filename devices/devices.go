@@ -12,6 +12,7 @@ import (
 
 	"warden/devices/internal/driver"
 	"warden/devices/internal/ios"
+	"warden/devices/internal/web"
 )
 
 type (
@@ -78,6 +79,7 @@ var drivers = []struct {
 	open     func(dir string) Driver
 }{
 	{"ios", func(dir string) Driver { return ios.New(dir) }},
+	{"web", func(dir string) Driver { return web.New(dir) }},
 }
 
 // Platforms returns the names that Open accepts.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"warden/internal/proc"
 	"warden/internal/text"
 )
 
@@ -31,10 +32,21 @@ type Record struct {
 	Runtime string `json:"runtime,omitempty"`
 
 	// The latest boot of a device that is a process. It has ended unless that process is alive.
-	PID      int    `json:"pid,omitempty"`
-	Start    int64  `json:"start,omitempty"`
-	Ready    bool   `json:"ready,omitempty"`
-	Endpoint string `json:"endpoint,omitempty"` // what tells this boot from any other on the same port
+	Process  proc.ID `json:"process,omitzero"`
+	Ready    bool    `json:"ready,omitempty"`
+	Endpoint string  `json:"endpoint,omitempty"` // what tells this boot from any other on the same port
+}
+
+// Device returns an owned device that is a process, in the state that its process is in.
+func (r Record) Device(platform string) Device {
+	device := Device{Platform: platform, ID: r.ID, Name: r.Name, Profile: r.Profile, Runtime: r.Runtime, State: Shutdown, Owned: true}
+	if r.Process.Alive() {
+		device.State = Booting
+		if r.Ready {
+			device.State = Booted
+		}
+	}
+	return device
 }
 
 // Store keeps one platform's records, a file each, so that a damaged one harms no other.

@@ -1,0 +1,87 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"warden/internal/proc"
+)
+
+// Launch starts a device's process and notes it in r, before it begins. It has its own session
+// and writes to a file, so it outlives warden and holds no pipe that a CI job waits on.
+// The caller holds the device's lock.
+func (s Store) Launch(r *Record, cmd *exec.Cmd) error {
+	path := s.Path(r.ID, ".log")
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	log, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	// Every process that inherits the file shares this lock; see End.
+	if err := syscall.Flock(int(log.Fd()), syscall.LOCK_SH); err != nil {
+		return err
+	}
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Dir = s.Dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	_, err = proc.Start(cmd, func(id proc.ID) error {
+		r.Process, r.Ready = id, false
+		return s.Put(*r)
+	})
+	if err == nil {
+		go func() { _ = cmd.Wait() }() // leaves no zombie while this process lives
+	}
+	return err
+}
+
+// strayWait bounds the wait for crash handlers. They leave the process group, and end by
+// themselves once what they watch has gone.
+const strayWait = 2 * time.Second
+
+// End ends the processes of a device's latest boot, also those that a crash left behind.
+func (s Store) End(r Record, grace time.Duration) error {
+	if r.Process.PID == 0 {
+		return nil
+	}
+	log, logErr := os.Open(s.Path(r.ID, ".log")) // before the next boot can replace it
+	if logErr == nil {
+		defer log.Close()
+	}
+	err := proc.EndGroup(r.Process, grace)
+	if err == nil && logErr == nil {
+		ctx, cancel := Deadline(context.Background(), strayWait)
+		defer cancel()
+		_ = Poll(ctx, 5*time.Millisecond, func() (bool, error) {
+			return syscall.Flock(int(log.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil, nil
+		})
+	}
+	return err
+}
+
+// Running returns a *DeadError, with the process's last words, unless a device's process is alive.
+func (s Store) Running(r Record) error {
+	if r.Process.Alive() {
+		return nil
+	}
+	return &DeadError{ID: r.ID, Reason: "its process is not running", Output: s.logTail(r.ID)}
+}
+
+func (s Store) logTail(id string) string {
+	log, err := os.Open(s.Path(id, ".log"))
+	if err != nil {
+		return ""
+	}
+	defer log.Close()
+	_, _ = log.Seek(-outputBytes, io.SeekEnd) // a shorter file is read from its start
+	data, _ := io.ReadAll(log)
+	return LastLines(string(data))
+}

@@ -1,0 +1,93 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+
+	"warden/devices/internal/driver"
+)
+
+// size is that of a page, in CSS pixels.
+type size struct{ width, height int64 }
+
+func (s size) String() string { return fmt.Sprintf("%dx%d", s.width, s.height) }
+
+const minSide, maxSide = 200, 4096
+
+// profiles are the named sizes; the first is the default.
+var profiles = []struct {
+	name string
+	size size
+}{
+	{"phone", size{390, 844}},
+	{"tablet", size{820, 1180}},
+	{"desktop", size{1280, 800}},
+}
+
+// parseProfile returns a profile's canonical name and its size.
+func parseProfile(profile string) (string, size, error) {
+	want := strings.ToLower(strings.TrimSpace(profile))
+	w, h, _ := strings.Cut(strings.ReplaceAll(want, "×", "x"), "x")
+	width, _ := strconv.ParseInt(strings.TrimSpace(w), 10, 64) // not a number is 0, which is too small
+	height, _ := strconv.ParseInt(strings.TrimSpace(h), 10, 64)
+	given := size{width, height}
+
+	var known []string
+	for _, p := range profiles {
+		if want == "" || want == p.name || given == p.size {
+			return p.name, p.size, nil
+		}
+		known = append(known, fmt.Sprintf("%s (%s)", p.name, p.size))
+	}
+	if min(width, height) < minSide || max(width, height) > maxSide {
+		known = append(known, fmt.Sprintf("WIDTHxHEIGHT (each from %d to %d)", minSide, maxSide))
+		return "", size{}, &driver.SpecError{Platform: platform, Field: "profile", Value: profile, Known: known}
+	}
+	return given.String(), given, nil
+}
+
+// resize sizes a page's window, which lasts beyond this connection and holds for every client.
+// An emulated viewport would end with the connection, and --window-size cannot go below 500.
+func resize(ctx context.Context, c *conn, page target.ID, to size) error {
+	window, err := call(ctx, c.browser(), browser.GetWindowForTarget, browser.GetWindowForTargetParams{TargetID: page})
+	if err != nil {
+		return err
+	}
+	if window.Bounds != nil && window.Bounds.WindowState != browser.WindowStateNormal {
+		normal := &browser.Bounds{WindowState: browser.WindowStateNormal}
+		if err := do(ctx, c.browser(), browser.SetWindowBounds, browser.SetWindowBoundsParams{WindowID: window.WindowID, Bounds: normal}); err != nil {
+			return err
+		}
+	}
+	return do(ctx, c.browser(), browser.SetContentsSize, browser.SetContentsSizeParams{WindowID: window.WindowID, Width: to.width, Height: to.height})
+}
+
+// fit resizes a page until the page itself reports the size, as a new window's bars settle late.
+func fit(ctx context.Context, c *conn, page target.ID, to size) error {
+	s, err := c.attach(ctx, page)
+	if err != nil {
+		return err
+	}
+	got := "unknown"
+	err = driver.Poll(ctx, 20*time.Millisecond, func() (bool, error) {
+		if err := resize(ctx, c, page, to); err != nil {
+			return false, err
+		}
+		measured, err := call(ctx, s, runtime.Evaluate, runtime.EvaluateParams{Expression: `innerWidth + "x" + innerHeight`})
+		if err == nil {
+			got = strings.Trim(string(measured.Result.Value), `"`)
+		}
+		return got == to.String(), err
+	})
+	if err != nil {
+		return fmt.Errorf("sizing the page to %s (it is %s): %w\n  update the browser, or choose a larger profile", to, got, err)
+	}
+	return nil
+}

@@ -1,0 +1,447 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"image/png"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/storage"
+	"github.com/chromedp/cdproto/target"
+
+	"warden/devices/internal/driver"
+)
+
+// lab is one booted browser and what a flow would do to it.
+type lab struct {
+	t  testing.TB
+	d  *Driver
+	id string
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func create(t testing.TB, profile string) lab {
+	t.Helper()
+	d := New(filepath.Join(t.TempDir(), "état du warden"))
+	d.limits.Probe, d.limits.Call = time.Minute, time.Minute
+	device, err := d.Create(t.Context(), driver.Spec{Profile: profile})
+	must(t, err)
+	t.Cleanup(func() { must(t, d.Shutdown(context.Background(), device.ID)) })
+	return lab{t, d, device.ID}
+}
+
+func boot(t testing.TB, profile string) lab {
+	t.Helper()
+	l := create(t, profile)
+	_, err := l.d.Boot(t.Context(), l.id)
+	must(t, err)
+	return l
+}
+
+func (l lab) record() driver.Record {
+	r, err := l.d.record(l.id)
+	must(l.t, err)
+	return r
+}
+
+func (l lab) reset() { l.t.Helper(); must(l.t, l.d.Reset(l.t.Context(), l.id)) }
+
+// tab is a page as a runner sees it, over a connection of its own.
+type tab struct {
+	session
+	t    testing.TB
+	ctx  context.Context
+	page target.ID
+}
+
+// connect attaches to the browser's page, and fails unless there is exactly one.
+func (l lab) connect() tab {
+	l.t.Helper()
+	ctx, cancel := context.WithTimeout(l.t.Context(), time.Minute)
+	l.t.Cleanup(cancel)
+	c, err := dial(ctx, l.record().Endpoint, nil)
+	must(l.t, err)
+	l.t.Cleanup(c.close)
+	open, err := pages(ctx, c)
+	if err != nil || len(open) != 1 {
+		l.t.Fatalf("pages %v, %v; want one", open, err)
+	}
+	s, err := c.attach(ctx, open[0])
+	must(l.t, err)
+	return tab{s, l.t, ctx, open[0]}
+}
+
+func (p tab) open(params target.CreateTargetParams) tab {
+	p.t.Helper()
+	params.URL = blankURL
+	created, err := call(p.ctx, p.conn.browser(), target.CreateTarget, params)
+	must(p.t, err)
+	p.page = created.TargetID
+	p.session, err = p.conn.attach(p.ctx, p.page)
+	must(p.t, err)
+	return p
+}
+
+func (p tab) close() {
+	must(p.t, do(p.ctx, p.conn.browser(), target.CloseTarget, target.CloseTargetParams{TargetID: p.page}))
+}
+
+func (p tab) eval(expression string) string {
+	p.t.Helper()
+	got, err := call(p.ctx, p.session, runtime.Evaluate, runtime.EvaluateParams{Expression: expression, AwaitPromise: new(true)})
+	must(p.t, err)
+	if got.ExceptionDetails != nil {
+		p.t.Fatalf("%s: %s", expression, got.Result.Description)
+	}
+	return strings.Trim(string(got.Result.Value), `"`)
+}
+
+func (p tab) visit(url string) {
+	p.t.Helper()
+	must(p.t, do(p.ctx, p.session, page.Navigate, page.NavigateParams{URL: url}))
+	p.eval(`new Promise(done => document.readyState == "complete" ? done() : addEventListener("load", done))`)
+}
+
+// block runs a script that never yields, and returns once the page is stuck in it.
+func (p tab) block(script string) {
+	p.eval("setTimeout(() => {" + script + "})")
+	for answers(p.ctx, p.session) {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+// site serves a red page, a service worker, and a cacheable count of the requests for it.
+func site(t testing.TB) string {
+	mux, hits := http.NewServeMux(), make(chan struct{}, 1000)
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `<!doctype html><body style="background:#f00;height:3000px">`)
+	})
+	mux.HandleFunc("/sw.js", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Type", "text/javascript") })
+	mux.HandleFunc("/count", func(w http.ResponseWriter, _ *http.Request) {
+		hits <- struct{}{}
+		w.Header().Set("Cache-Control", "max-age=3600")
+		fmt.Fprint(w, len(hits))
+	})
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+const (
+	fill = `(async () => {
+		localStorage.a = sessionStorage.a = 1
+		document.cookie = "a=1; max-age=3600"
+		await caches.open("a")
+		await new Promise(done => indexedDB.open("a").onsuccess = done)
+		await navigator.serviceWorker.register("/sw.js")
+		await navigator.serviceWorker.ready
+	})()`
+	stored = `(async () => Object.entries({
+		local: localStorage.length, session: sessionStorage.length, cookie: document.cookie, cache: (await caches.keys()).length,
+		db: (await indexedDB.databases()).length, worker: (await navigator.serviceWorker.getRegistrations()).length,
+	}).filter(e => e[1]).map(e => e[0]).join(" "))()`
+	count    = `fetch("/count").then(r => r.text())`
+	viewport = `document.documentElement.clientWidth + " " + innerWidth + "x" + innerHeight`
+)
+
+func expect(t testing.TB, what, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %q, want %q", what, got, want)
+	}
+}
+
+func TestALaterClientGetsTheProfilesSize(t *testing.T) {
+	url := site(t)
+	for profile, want := range map[string]string{"": "390 390x844", "desktop": "1280 1280x800", "200x200": "200 200x200"} {
+		t.Run(profile, func(t *testing.T) {
+			l := boot(t, profile)
+			p := l.connect()
+			p.visit(url)
+			expect(t, "first page", p.eval(viewport), want)
+			p = p.open(target.CreateTargetParams{})
+			p.visit(url)
+			expect(t, "new tab", p.eval(viewport), want)
+
+			window, err := call(p.ctx, p.conn.browser(), browser.GetWindowForTarget, browser.GetWindowForTargetParams{TargetID: p.page})
+			must(t, err)
+			full := &browser.Bounds{WindowState: browser.WindowStateFullscreen}
+			must(t, do(p.ctx, p.conn.browser(), browser.SetWindowBounds, browser.SetWindowBoundsParams{WindowID: window.WindowID, Bounds: full}))
+			l.reset()
+			p = l.connect()
+			p.visit(url)
+			expect(t, "after full screen and a reset", p.eval(viewport), want)
+		})
+	}
+}
+
+func TestReset(t *testing.T) {
+	browser := boot(t, "")
+	// Two hosts, as cookies ignore the port.
+	first, second := site(t), strings.Replace(site(t), "127.0.0.1", "localhost", 1)
+	flows := map[string]func(tab){
+		"one origin is no longer open": func(p tab) {
+			for _, url := range []string{first, second, first} {
+				p.visit(url)
+				p.eval(fill)
+				expect(p.t, "before", p.eval(stored), "local session cookie cache db worker")
+			}
+		},
+		"the page writes until it has gone": func(p tab) {
+			p.visit(first)
+			p.eval(`const write = () => { localStorage.a = Math.random(); document.cookie = "a=1" }
+				setInterval(write); onpagehide = onvisibilitychange = write; onbeforeunload = e => e.preventDefault()`)
+		},
+		"every page is closed": func(p tab) { p.visit(first); p.eval(fill); p.close() },
+		"windows and contexts are left open": func(p tab) {
+			private, err := call(p.ctx, p.conn.browser(), target.CreateBrowserContext, target.CreateBrowserContextParams{})
+			must(p.t, err)
+			p.open(target.CreateTargetParams{NewWindow: new(true)}).visit(second)
+			p.open(target.CreateTargetParams{BrowserContextID: private.BrowserContextID}).visit(first)
+		},
+		"a pop-up is in front": func(p tab) {
+			p.visit(first)
+			popup := runtime.EvaluateParams{Expression: `void open("/", "", "width=250,height=250")`, UserGesture: new(true)}
+			must(p.t, do(p.ctx, p.session, runtime.Evaluate, popup))
+		},
+		"a dialog is open": func(p tab) { p.visit(first); p.eval(fill); p.block("alert(1)") },
+		"the page is hung": func(p tab) { p.visit(first); p.eval(fill); p.block("for (;;);") },
+	}
+	for name, flow := range flows {
+		t.Run(name, func(t *testing.T) {
+			l := lab{t, browser.d, browser.id}
+			l.reset()
+			p := l.connect()
+			flow(p)
+			p.conn.close()
+			l.reset()
+			p = l.connect()
+			expect(t, "page", p.eval("location.href"), blankURL)
+			for _, url := range []string{first, second} {
+				p.visit(url)
+				expect(t, "left in "+url, p.eval(stored), "")
+			}
+			expect(t, "size", p.eval(viewport), "390 390x844")
+		})
+	}
+}
+
+func TestResetEmptiesTheHTTPCache(t *testing.T) {
+	l, url := boot(t, ""), site(t)
+	for _, want := range []string{"1", "2"} {
+		p := l.connect()
+		p.visit(url)
+		expect(t, "requests", p.eval(count), want)
+		expect(t, "requests, when cached", p.eval(count), want)
+		l.reset()
+	}
+}
+
+func TestResetSkipsOnlyAnUntouchedBrowser(t *testing.T) {
+	l, url := boot(t, ""), site(t)
+	ctx := t.Context()
+	c, err := dial(ctx, l.record().Endpoint, nil)
+	must(t, err)
+	defer c.close()
+	current := func() string {
+		id, err := lastPage(ctx, l.record().Endpoint)
+		must(t, err)
+		return string(id)
+	}
+
+	l.reset()
+	before := current()
+	l.reset()
+	expect(t, "the page of an untouched browser", current(), before)
+
+	cookie := fmt.Sprintf(`{"cookies":[{"name":"a","value":"1","url":%q}]}`, url)
+	_, err = c.roundTrip(ctx, rawMessage(storage.CommandSetCookies, cookie))
+	must(t, err)
+	l.reset()
+	if left, err := call(ctx, c.browser(), storage.GetCookies, storage.GetCookiesParams{}); err != nil || len(left.Cookies) > 0 {
+		t.Errorf("a cookie set with no page: %v, %v", left.Cookies, err)
+	}
+
+	aside := tab{session: c.browser(), t: t, ctx: ctx}.open(target.CreateTargetParams{})
+	aside.visit(url)
+	aside.eval(fill)
+	aside.close()
+	l.reset()
+	p := l.connect()
+	p.visit(url)
+	expect(t, "left by a page that came and went", p.eval(stored), "")
+
+	l.reset()
+	l.connect().eval(`window.name = "used"`)
+	l.reset()
+	expect(t, "left in the blank page", l.connect().eval("window.name"), "")
+
+	_, err = c.roundTrip(ctx, rawMessage(target.CommandSetAutoAttach, `{"autoAttach":true,"waitForDebuggerOnStart":false,"flatten":true}`))
+	must(t, err)
+	l.reset()
+	l.connect().eval(`window.name = "used"`)
+	l.reset()
+	expect(t, "left while a client stays attached", l.connect().eval("window.name"), "")
+}
+
+func TestScreenshotShowsThePageThatTheFlowLeft(t *testing.T) {
+	browser, url := boot(t, ""), site(t)
+	flows := map[string]func(tab) tab{
+		"first page": func(p tab) tab { p.visit(url); return p },
+		"second page": func(p tab) tab {
+			p.visit("data:text/html,white")
+			p = p.open(target.CreateTargetParams{})
+			p.visit(url)
+			return p
+		},
+		"behind blank": func(p tab) tab { p.visit(url); p.open(target.CreateTargetParams{}); return p },
+		"alert":        func(p tab) tab { p.visit(url); p.block("alert(1)"); return p },
+		"confirm":      func(p tab) tab { p.visit(url); p.block("confirm(1)"); return p },
+	}
+	for name, flow := range flows {
+		t.Run(name, func(t *testing.T) {
+			l := lab{t, browser.d, browser.id}
+			l.reset()
+			p := flow(l.connect())
+			must(t, do(p.ctx, p.conn.browser(), target.DetachFromTarget, target.DetachFromTargetParams{SessionID: p.id}))
+			path := filepath.Join(t.TempDir(), "shot.png")
+			must(t, l.d.Screenshot(t.Context(), l.id, path))
+			data, err := os.ReadFile(path)
+			must(t, err)
+			shot, err := png.Decode(bytes.NewReader(data))
+			must(t, err)
+			expect(t, "picture", fmt.Sprint(shot.Bounds().Size(), shot.At(200, 400)), "(390,844) {255 0 0 255}")
+			p.session, err = p.conn.attach(p.ctx, p.page)
+			must(t, err)
+			expect(t, "page afterwards", p.eval("location.href"), url+"/")
+		})
+	}
+}
+
+func TestScreenshotOfAHungPageEnds(t *testing.T) {
+	l := boot(t, "")
+	p := l.connect()
+	p.visit(site(t))
+	p.block("for (;;);")
+	must(t, l.d.Health(t.Context(), l.id))
+	l.d.limits.Probe = 1500 * time.Millisecond
+	if err := l.d.Screenshot(t.Context(), l.id, filepath.Join(t.TempDir(), "shot.png")); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v, want a timeout", err)
+	}
+}
+
+// processes returns the command lines that name the browser's profile, as every one of Chrome's does.
+func (l lab) processes() (lines []string) {
+	out, err := exec.Command("ps", "-A", "-ww", "-o", "args=").Output()
+	must(l.t, err)
+	for line := range strings.Lines(string(out)) {
+		if strings.Contains(line, l.id+".profile") {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func TestAKilledOrHungBrowserIsDeadAndLeavesNothing(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
+		t.Run(signal.String(), func(t *testing.T) {
+			l := boot(t, "")
+			l.reset()
+			old := l.record()
+			must(t, syscall.Kill(old.Process.PID, signal))
+			usual := l.d.limits
+			l.d.limits.Probe, l.d.limits.Call = 300*time.Millisecond, 300*time.Millisecond
+			for _, err := range []error{l.d.Health(t.Context(), l.id), l.d.Reset(t.Context(), l.id)} {
+				if dead := new(driver.DeadError); !errors.As(err, &dead) || errors.Is(err, context.Canceled) {
+					t.Errorf("got %v, want a dead device", err)
+				}
+			}
+			l.d.limits.Call = usual.Call
+			_, err := l.d.Boot(t.Context(), l.id)
+			must(t, err)
+			l.reset()
+			if old.Process.Alive() || len(l.processes()) < 3 {
+				t.Fatalf("old browser alive: %v; processes: %q", old.Process.Alive(), l.processes())
+			}
+
+			must(t, syscall.Kill(l.record().Process.PID, signal))
+			must(t, l.d.Shutdown(t.Context(), l.id))
+			if left := l.processes(); len(left) > 0 {
+				t.Errorf("left running: %q", left)
+			}
+			if _, err := os.Stat(l.d.store.Path(l.id, ".profile")); err == nil {
+				t.Error("the profile is still there")
+			}
+		})
+	}
+}
+
+func TestABootThatFailsCleansUp(t *testing.T) {
+	pose := func(t *testing.T, script string) lab {
+		path := filepath.Join(t.TempDir(), "chrome")
+		must(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o755))
+		t.Setenv("WARDEN_CHROME", path)
+		return create(t, "")
+	}
+	t.Run("it exits", func(t *testing.T) {
+		l := pose(t, "echo 'No usable sandbox!' >&2; exit 1")
+		if _, err := l.d.Boot(t.Context(), l.id); err == nil || !strings.Contains(err.Error(), "No usable sandbox!") {
+			t.Errorf("got %v, want the browser's last words", err)
+		}
+	})
+	t.Run("it never listens", func(t *testing.T) {
+		l := pose(t, "exec sleep 600")
+		l.d.limits.Boot = 500 * time.Millisecond
+		if _, err := l.d.Boot(t.Context(), l.id); !errors.Is(err, context.DeadlineExceeded) || l.record().Process.Alive() {
+			t.Errorf("got %v, alive %v; want a timeout and no process", err, l.record().Process.Alive())
+		}
+	})
+}
+
+func BenchmarkHealth(b *testing.B) {
+	l := boot(b, "")
+	for b.Loop() {
+		must(b, l.d.Health(b.Context(), l.id))
+	}
+}
+
+func BenchmarkResetUntouched(b *testing.B) {
+	l := boot(b, "")
+	l.reset()
+	for b.Loop() {
+		l.reset()
+	}
+}
+
+func BenchmarkResetAfterAFlow(b *testing.B) {
+	l, url := boot(b, ""), site(b)
+	for b.Loop() {
+		b.StopTimer()
+		p := l.connect()
+		p.visit(url)
+		p.eval("localStorage.a = 1")
+		p.conn.close()
+		time.Sleep(300 * time.Millisecond) // no flow is so short that the browser is still starting its page
+		b.StartTimer()
+		l.reset()
+	}
+}
