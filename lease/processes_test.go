@@ -17,10 +17,12 @@ import (
 	"time"
 
 	"warden/internal/proc"
+	"warden/internal/standin"
 )
 
 // TestMain lets the test binary play another warden, as `ROLE HOME DEVICES SEED` under LEASE_TEST_CHILD.
 func TestMain(m *testing.M) {
+	standin.Main()
 	if os.Getenv("LEASE_TEST_CHILD") == "" {
 		os.Exit(m.Run())
 	}

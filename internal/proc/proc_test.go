@@ -73,6 +73,13 @@ func TestAlive(t *testing.T) {
 	}
 }
 
+func TestAncestorsStartWithTheParent(t *testing.T) {
+	parent, err := Identify(os.Getppid())
+	if line := Ancestors(); err != nil || len(line) == 0 || line[0].ID != parent || line[0].Name == "" {
+		t.Errorf("got %+v, want %+v first: %v", line, parent, err)
+	}
+}
+
 func TestEndGroupKillsWhatIgnoresSIGTERMAfterTheLeaderHasGone(t *testing.T) {
 	cmd, leader, child := startScript(t, "trap '' TERM; sleep 60 & echo $!")
 	_ = cmd.Wait()
