@@ -9,6 +9,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"warden/internal/script"
+	"warden/internal/source"
 	"warden/internal/text"
 )
 
@@ -30,11 +31,11 @@ const toJSON = `async (exported, configDir) => {
 
 // evaluate returns the config at path as a JSON tree that keeps its key order, and the files it came from.
 func evaluate(path string) (hujson.Value, []string, error) {
-	data, files, err := source(path)
+	data, files, err := readJSON(path)
 	if err != nil {
 		return hujson.Value{}, nil, err
 	}
-	if err := script.CheckNesting(data); err != nil {
+	if err := source.CheckNesting(data); err != nil {
 		return hujson.Value{}, nil, err
 	}
 	document, err := hujson.Parse(append(data, '\n')) // a last line comment needs its line end
@@ -44,7 +45,7 @@ func evaluate(path string) (hujson.Value, []string, error) {
 	return document, files, nil
 }
 
-func source(path string) (data []byte, files []string, err error) {
+func readJSON(path string) (data []byte, files []string, err error) {
 	if filepath.Ext(path) == ".json" {
 		data, err = text.ReadFile(path, script.MaxFileSize)
 		return data, []string{path}, err

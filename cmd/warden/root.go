@@ -23,6 +23,7 @@ or git state; 3 a --strict gap; 130 interrupted.`,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newAffectedCommand(),
 		newLsCommand(),
 		newDevicesCommand(),
 		newReleaseCommand(),

@@ -92,6 +92,15 @@ func Paths(dir string, patterns ...string) Set {
 	return set
 }
 
+// Files returns a set that matches these paths, whatever characters they hold.
+func Files(paths ...string) Set {
+	var set Set
+	for _, p := range paths {
+		set.patterns = append(set.patterns, pattern{base: p})
+	}
+	return set
+}
+
 // Names returns a set that matches ids, or relative paths, as they are written.
 func Names(patterns ...string) Set {
 	var set Set

@@ -13,6 +13,7 @@ import (
 	"github.com/dop251/goja"
 	"github.com/evanw/esbuild/pkg/api"
 
+	"warden/internal/source"
 	"warden/internal/text"
 )
 
@@ -55,9 +56,11 @@ func Compile(file string, opts Options) (*Program, error) {
 		return nil, describe(result.Errors[0])
 	}
 	slices.Sort(b.imported)
-	p := &Program{Files: append([]string{file}, b.imported...), Source: string(result.OutputFiles[0].Contents)}
+	bundle := string(result.OutputFiles[0].Contents)
+	p := &Program{Files: append([]string{file}, b.imported...)}
+	p.Source, _, _ = strings.Cut(strings.TrimPrefix(bundle, prologue), "//# sourceMappingURL=")
 	var err error
-	p.compiled, err = goja.Compile("bundle", p.Source, false)
+	p.compiled, err = goja.Compile("bundle", bundle, false)
 	return p, err
 }
 
@@ -71,18 +74,18 @@ type bundler struct {
 func (b *bundler) setup(build api.PluginBuild) {
 	build.OnResolve(api.OnResolveOptions{Filter: `^[^./]`}, b.resolvePackage)
 	build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: builtIn}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
-		source, _ := b.module(args.Path)
-		return api.OnLoadResult{Contents: &source}, nil
+		code, _ := b.module(args.Path)
+		return api.OnLoadResult{Contents: &code}, nil
 	})
 	build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, b.loadFile)
 }
 
 func (b *bundler) module(name string) (string, bool) {
-	if source, ok := b.opts.Modules[name]; ok {
-		return source, true
+	if code, ok := b.opts.Modules[name]; ok {
+		return code, true
 	}
-	if source, ok := nodeModules[strings.TrimPrefix(name, "node:")]; ok {
-		return source, true
+	if code, ok := nodeModules[strings.TrimPrefix(name, "node:")]; ok {
+		return code, true
 	}
 	return stubModule, b.opts.StubPackages
 }
@@ -104,7 +107,7 @@ func (b *bundler) loadFile(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	if err != nil {
 		return api.OnLoadResult{}, err
 	}
-	if err := CheckNesting(data); err != nil {
+	if err := source.CheckNesting(data); err != nil {
 		return api.OnLoadResult{}, fmt.Errorf("%s: %w", filepath.Base(args.Path), err)
 	}
 	if args.Path != b.entry {
@@ -112,47 +115,31 @@ func (b *bundler) loadFile(args api.OnLoadArgs) (api.OnLoadResult, error) {
 		b.imported = append(b.imported, args.Path)
 		b.mu.Unlock()
 	}
-	source := string(data)
-	if filepath.Ext(args.Path) != ".json" {
-		source = withLocation(source, args.Path)
+	code := string(data)
+	if args.Path == b.entry && b.opts.Source != "" {
+		return api.OnLoadResult{Contents: &b.opts.Source, Loader: api.LoaderJS}, nil
 	}
-	return api.OnLoadResult{Contents: &source, Loader: api.LoaderDefault}, nil
+	if filepath.Ext(args.Path) != ".json" {
+		code = withLocation(code, args.Path)
+	}
+	return api.OnLoadResult{Contents: &code, Loader: api.LoaderDefault}, nil
 }
 
 // withLocation declares __dirname and its kin for one file, on its first line so that line
 // numbers hold. A module that declares one of them itself keeps its own.
-func withLocation(source, path string) string {
-	if strings.HasPrefix(source, "#!") {
-		source = "//" + source
+func withLocation(code, path string) string {
+	if strings.HasPrefix(code, "#!") {
+		code = "//" + code
 	}
 	fileURL := (&url.URL{Scheme: "file", Path: path}).String()
 	for name, value := range map[string]string{"__dirname": filepath.Dir(path), "__filename": path, "__fileURL": fileURL} {
-		used := strings.Contains(source, name) || strings.Contains(source, "import.meta")
-		if used && !strings.Contains(source, "const "+name) && !strings.Contains(source, "let "+name) {
+		used := strings.Contains(code, name) || strings.Contains(code, "import.meta")
+		if used && !strings.Contains(code, "const "+name) && !strings.Contains(code, "let "+name) {
 			quoted, _ := json.Marshal(value) // a string always encodes
-			source = fmt.Sprintf("var %s = %s; %s", name, quoted, source)
+			code = fmt.Sprintf("var %s = %s; %s", name, quoted, code)
 		}
 	}
-	return source
-}
-
-// MaxNesting bounds how deep brackets may nest in a file that is given to a recursive parser.
-const MaxNesting = 5000
-
-// CheckNesting refuses source whose brackets nest more than MaxNesting deep.
-func CheckNesting(source []byte) error {
-	depth := 0
-	for _, c := range source {
-		switch c {
-		case '(', '[', '{':
-			if depth++; depth > MaxNesting {
-				return fmt.Errorf("brackets nest more than %d deep", MaxNesting)
-			}
-		case ')', ']', '}':
-			depth = max(depth-1, 0)
-		}
-	}
-	return nil
+	return code
 }
 
 func describe(message api.Message) error {

@@ -27,6 +27,8 @@ type Options struct {
 	// StubPackages makes every other package a value that accepts any use and does
 	// nothing. Otherwise packages are bundled from node_modules.
 	StubPackages bool
+	// Source, if set, is JavaScript to use in place of the module's own text.
+	Source string
 }
 
 // Runtime is a module that has been run. It is not safe for concurrent use.

@@ -1,0 +1,143 @@
+// Package affected picks the flows that a change can break, and says why. When in doubt it selects.
+package affected
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"warden/config"
+	"warden/internal/git"
+	"warden/internal/tree"
+)
+
+const schemaVersion = 1
+
+// Options say what to select from, and for which change.
+type Options struct {
+	Config *config.Config
+	Suite  *config.Suite
+	// Platforms defaults to the suite's, else ios and android.
+	Platforms []string
+	// Base defaults to the suite's, else the remote's default branch, else main or master.
+	Base string
+	// Files, unless nil, names the changed files in place of git. Each item may list several, with
+	// commas or line breaks between. They are relative to Dir, the working folder.
+	Files []string
+	Dir   string
+	// All, or Flows with its ids and globs, selects flows whatever changed.
+	All   bool
+	Flows []string
+	// CacheDir keeps facts about files between runs. Nothing is kept when it is empty.
+	CacheDir string
+}
+
+// Selection is the flows to run on each platform. Its paths are relative to the config's folder.
+type Selection struct {
+	SchemaVersion int    `json:"schemaVersion"`
+	Suite         string `json:"suite"`
+	// Base is empty when git was not asked.
+	Base      string                        `json:"base"`
+	Changed   []string                      `json:"changed"`
+	Platforms map[string]*PlatformSelection `json:"platforms"`
+	Warnings  []string                      `json:"warnings,omitempty"`
+}
+
+// PlatformSelection divides the flows that run on one platform into the selected and the skipped.
+type PlatformSelection struct {
+	Flows   []Flow   `json:"flows"`
+	Skipped []string `json:"skipped"`
+	// Unreached lists the changed files that no flow reaches, and Notes says more about some of them.
+	Unreached []string          `json:"unreached"`
+	Notes     map[string]string `json:"notes,omitempty"`
+}
+
+// Flow is a selected flow.
+type Flow struct {
+	ID       string   `json:"id"`
+	Path     string   `json:"path"`
+	Required bool     `json:"required"`
+	Reasons  []Reason `json:"reasons"`
+	// Timeout and Retry are zero unless the flow's own rules set them.
+	Timeout time.Duration `json:"-"`
+	Retry   *int          `json:"-"`
+	// Order is the flow's place, from 1, among flows that must run in sequence on one device; else 0.
+	Order int `json:"-"`
+	// StopOnFailure is set when the flows after it in that sequence must not run if it fails.
+	StopOnFailure bool `json:"-"`
+}
+
+// Reason is one cause of a flow's selection.
+type Reason struct {
+	// Kind is runAll, paths, import, flow, fragment, always, unmapped, unmatched, order, all or named.
+	Kind string `json:"kind"`
+	// File is the changed file.
+	File string `json:"file,omitempty"`
+	// Chain is the shortest way from an entry, or from the flow's own file, to File.
+	Chain []string `json:"chain,omitempty"`
+	// Detail explains a reason that the chain alone does not.
+	Detail string `json:"detail,omitempty"`
+}
+
+// Select returns the selection. Its errors are mistakes in the options, the config or the state of git.
+func Select(ctx context.Context, opts Options) (*Selection, error) {
+	q := newQuery(opts)
+	selection := &Selection{SchemaVersion: schemaVersion, Suite: q.Suite.Name, Changed: []string{}, Platforms: map[string]*PlatformSelection{}}
+	if q.All || len(q.Flows) > 0 {
+		return selection, q.selectNamed(ctx, selection)
+	}
+
+	// The graph is walked while git works, as if no file had been removed, which is the usual case.
+	var changes *changeSet
+	changesErr := make(chan error, 1)
+	go func() {
+		var err error
+		changes, err = q.findChanges(ctx)
+		changesErr <- err
+	}()
+	s, err := q.survey(ctx, past{})
+	if err := <-changesErr; err != nil {
+		s.close()
+		return nil, err
+	}
+	if !changes.past.empty() {
+		s.close()
+		s, err = q.survey(ctx, changes.past)
+	}
+	defer s.close()
+	if err != nil {
+		return nil, err
+	}
+	return selection, s.selectChanged(ctx, changes, selection)
+}
+
+// A query is Options with its defaults filled in.
+type query struct {
+	Options
+	root   string // the top of the repository, or of the file system outside one
+	inRepo bool
+}
+
+func newQuery(opts Options) *query {
+	q := &query{Options: opts}
+	if q.root, q.inRepo = git.Root(q.Config.Dir); !q.inRepo {
+		q.root = "/"
+	}
+	switch {
+	case len(q.Platforms) > 0:
+	case q.Suite.Platform != "":
+		q.Platforms = []string{q.Suite.Platform}
+	default:
+		q.Platforms = []string{"ios", "android"}
+	}
+	return q
+}
+
+func (q *query) abs(path string) string { return tree.Abs(q.Config.Dir, path) }
+func (q *query) rel(path string) string { return tree.Rel(q.Config.Dir, path) }
+
+// configErrorf words a mistake in the suite.
+func (q *query) configErrorf(format string, args ...any) error {
+	return fmt.Errorf("%s: %w", filepath.Base(q.Config.Path), fmt.Errorf(format, args...))
+}

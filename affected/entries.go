@@ -1,0 +1,141 @@
+package affected
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"warden/internal/glob"
+	"warden/internal/source"
+	"warden/internal/suggest"
+	"warden/internal/tree"
+)
+
+// expandEntries turns each plan's written entries into files, with the layouts above them.
+// An entry that names nothing is an error, since its flow would be skipped for ever.
+func (s *survey) expandEntries() error {
+	if path := s.Suite.RouterRoot; path != "" && !s.tree.Stat(s.abs(path)).IsFolder() {
+		return s.configErrorf("routerRoot %s is not a folder; name the folder that holds the routes, such as app or src/app", path)
+	}
+	if path := s.Suite.Tsconfig; path != "" && !s.tree.Stat(s.abs(path)).IsFile() {
+		return s.configErrorf("tsconfig %s does not exist; correct the path, which starts from the config's folder", path)
+	}
+	ignore := glob.Paths(s.Config.Dir, s.Suite.Ignore...)
+	expanded, layouts := map[string][]string{}, map[string][]string{}
+	for _, p := range s.plans {
+		for _, c := range p.coverage {
+			for _, entry := range c.Entries {
+				if expanded[entry] == nil {
+					files := s.entryFiles(entry, ignore)
+					if len(files) == 0 {
+						return s.configErrorf("%s %q: %s", c.noun, c.Key, s.describeMissing(entry))
+					}
+					expanded[entry] = s.withLayouts(files, layouts)
+					s.entries = append(s.entries, expanded[entry]...)
+				}
+				p.entries = append(p.entries, expanded[entry]...)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *survey) entryFiles(entry string, ignore glob.Set) []string {
+	path := s.abs(entry)
+	var files []string
+	if s.tree.Stat(path).IsFile() || !glob.IsPattern(entry) && s.hasVariant(path) {
+		files = append(files, path)
+	}
+	if glob.IsPattern(entry) || s.tree.Stat(path).IsFolder() {
+		files = append(files, slices.DeleteFunc(s.tree.Glob(glob.Paths(s.Config.Dir, entry)), ignore.Match)...)
+	}
+	return files
+}
+
+// hasVariant reports whether a path that is no file stands for one: a platform's, or one with an extension added.
+func (s *survey) hasVariant(path string) bool {
+	wanted := filepath.Base(path)
+	if source.IsScript(path) {
+		wanted, _, _ = source.Split(wanted)
+	}
+	return slices.ContainsFunc(s.tree.Dir(filepath.Dir(path)).Names(), func(name string) bool {
+		stem, platform, _ := source.Split(name)
+		return stem == wanted && source.IsScript(name) && (platform != "" || !source.IsScript(path))
+	})
+}
+
+func (s *survey) describeMissing(entry string) string {
+	if glob.IsPattern(entry) || s.tree.Stat(s.abs(entry)).IsFolder() {
+		return "entry " + entry + " matches no file that ignore leaves\n  correct or remove it; paths start from the config's folder"
+	}
+	// Look below the nearest folder that exists, for the same name elsewhere or a near one.
+	dir := filepath.Dir(s.abs(entry))
+	for s.tree.Stat(dir).Kind != tree.Folder {
+		dir = filepath.Dir(dir)
+	}
+	const maxLooked = 20_000
+	var sameName, all []string
+	s.tree.Walk(dir, func(path string, found tree.Entry) bool {
+		if found.Kind == tree.File {
+			if all = append(all, s.rel(path)); strings.EqualFold(filepath.Base(path), filepath.Base(entry)) {
+				sameName = append(sameName, s.rel(path))
+			}
+		}
+		return len(all) < maxLooked && glob.Within(s.root, path) && filepath.Base(path)[0] != '.'
+	})
+	nearest, likely := suggest.Nearest(entry, sameName)
+	if sameName == nil {
+		nearest, likely = suggest.Nearest(entry, all)
+	}
+	if likely || sameName != nil {
+		return "entry " + entry + " does not exist\n  " + nearest + " does; change the entry to that path"
+	}
+	return "entry " + entry + " does not exist\n  correct or remove it; paths start from the config's folder"
+}
+
+// withLayouts adds each _layout from a route's folder up to routerRoot. byDir remembers them.
+func (s *survey) withLayouts(files []string, byDir map[string][]string) []string {
+	if s.Suite.RouterRoot == "" {
+		return files
+	}
+	root := s.abs(s.Suite.RouterRoot)
+	var layouts []string
+	for _, file := range files {
+		dir := filepath.Dir(file)
+		if _, known := byDir[dir]; !known && glob.Within(root, dir) {
+			byDir[dir] = s.layoutsAbove(root, dir)
+		}
+		layouts = append(layouts, byDir[dir]...)
+	}
+	slices.Sort(layouts)
+	return append(files, slices.Compact(layouts)...)
+}
+
+func (s *survey) layoutsAbove(root, dir string) (layouts []string) {
+	level := []string{root}
+	for _, segment := range append(strings.Split(tree.Rel(root, dir), "/"), ".") {
+		var next []string
+		for _, folder := range level {
+			for _, name := range s.tree.Dir(folder).Names() {
+				if stem, _, _ := source.Split(name); stem == "_layout" && source.IsScript(name) {
+					layouts = append(layouts, filepath.Join(folder, name))
+				} else if name == segment || shareGroup(name, segment) {
+					next = append(next, filepath.Join(folder, name))
+				}
+			}
+		}
+		level = next
+	}
+	return layouts
+}
+
+// shareGroup reports whether two folders are one route group, as (home) and (home,search) are.
+func shareGroup(a, b string) bool {
+	groups := func(name string) []string {
+		if !strings.HasPrefix(name, "(") {
+			return nil
+		}
+		return strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("(), ", r) })
+	}
+	return slices.ContainsFunc(groups(a), func(group string) bool { return slices.Contains(groups(b), group) })
+}

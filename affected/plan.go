@@ -1,0 +1,177 @@
+package affected
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"warden/config"
+	"warden/flows"
+	"warden/internal/glob"
+	"warden/internal/suggest"
+	"warden/internal/tree"
+)
+
+// A plan is a flow with every rule that matches it merged.
+type plan struct {
+	flows.Flow
+	rule   config.FlowRule
+	mapped bool // by its own rules; what a fragment brings does not count
+	always bool
+	// coverage holds its own rules and those of its fragments.
+	coverage []coverage
+	paths    glob.Set
+	entries  []string
+}
+
+type coverage struct {
+	noun string // flow or fragment
+	*config.Coverage
+}
+
+func (p *plan) runsOn(platform string) bool {
+	return p.rule.Platforms == nil || slices.Contains(p.rule.Platforms, platform)
+}
+
+func (p *plan) maxDepth() int {
+	if p.rule.MaxDepth == nil {
+		return math.MaxInt
+	}
+	return *p.rule.MaxDepth
+}
+
+func (s *survey) makePlans() {
+	byID := make(map[string]*plan, len(s.set.Flows))
+	for _, flow := range s.set.Flows {
+		p := &plan{Flow: flow, rule: config.FlowRule{Platforms: flow.Platforms, Required: &s.Suite.Required, MaxDepth: s.Suite.MaxDepth}}
+		s.plans, byID[flow.ID] = append(s.plans, p), p
+	}
+	matching := func(key, pattern string) (plans []*plan) {
+		if p := byID[glob.Normal(pattern)]; p != nil && !glob.IsPattern(pattern) {
+			return []*plan{p}
+		}
+		if plans = s.plansMatching(pattern); plans == nil {
+			s.warnUnmatched(key, "flow", pattern, s.ids())
+		}
+		return plans
+	}
+	// Globs go first, in their written order, so that the later glob wins and an exact key beats them all.
+	for _, globs := range []bool{true, false} {
+		for i := range s.Suite.Flows {
+			if rule := &s.Suite.Flows[i]; glob.IsPattern(rule.Key) == globs {
+				for _, p := range matching("flows", rule.Key) {
+					p.apply(rule)
+				}
+			}
+		}
+	}
+	for _, pattern := range s.Suite.Always {
+		for _, p := range matching("always", pattern) {
+			p.always = true
+		}
+	}
+	s.inheritFragments()
+	for _, p := range s.plans {
+		var paths []string
+		for _, c := range p.coverage {
+			paths = append(paths, c.Paths...)
+		}
+		p.paths = glob.Paths(s.Config.Dir, paths...)
+	}
+}
+
+func (p *plan) apply(rule *config.FlowRule) {
+	p.coverage = append(p.coverage, coverage{"flow", &rule.Coverage})
+	p.mapped = p.mapped || len(rule.Entries)+len(rule.Paths) > 0
+	if rule.Platforms != nil {
+		p.rule.Platforms = rule.Platforms
+	}
+	p.rule.Required = cmp.Or(rule.Required, p.rule.Required)
+	p.rule.MaxDepth = cmp.Or(rule.MaxDepth, p.rule.MaxDepth)
+	p.rule.Timeout = cmp.Or(rule.Timeout, p.rule.Timeout)
+	p.rule.Retry = cmp.Or(rule.Retry, p.rule.Retry)
+}
+
+func (s *survey) inheritFragments() {
+	if len(s.Suite.Fragments) == 0 {
+		return
+	}
+	included := slices.Sorted(maps.Keys(s.includers))
+	ids := make([]string, len(included))
+	for i, path := range included {
+		ids[i] = s.set.ID(path)
+	}
+	for i := range s.Suite.Fragments {
+		rule := &s.Suite.Fragments[i]
+		key := glob.Names(rule.Key)
+		var fragments []string
+		for j, path := range included {
+			if key.Match(ids[j]) || key.Match(tree.Rel(s.abs(s.Suite.FlowsDir), path)) {
+				fragments = append(fragments, path)
+			}
+		}
+		if fragments == nil {
+			s.warnUnmatched("fragments", "included file", rule.Key, ids)
+		}
+		callers := s.including(fragments)
+		for _, p := range s.plans {
+			if _, calls := callers[p.Path]; calls {
+				p.coverage = append(p.coverage, coverage{"fragment", rule})
+			}
+		}
+	}
+}
+
+func (s *survey) plansMatching(pattern string) (plans []*plan) {
+	set := glob.Names(pattern)
+	for _, p := range s.plans {
+		if set.Match(p.ID) {
+			plans = append(plans, p)
+		}
+	}
+	return plans
+}
+
+func (s *survey) ids() []string {
+	ids := make([]string, len(s.plans))
+	for i, p := range s.plans {
+		ids[i] = p.ID
+	}
+	return ids
+}
+
+func (s *survey) warnUnmatched(key, noun, pattern string, ids []string) {
+	s.warnings = append(s.warnings, s.configErrorf("%q under %s matches no %s%s", pattern, key, noun, didYouMean(pattern, ids)).Error())
+}
+
+func didYouMean(word string, choices []string) string {
+	if nearest, likely := suggest.Nearest(word, choices); likely {
+		return fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return ""
+}
+
+// flow returns the plan as a selected flow.
+func (s *survey) flow(p *plan, reasons []Reason) Flow {
+	return Flow{
+		ID: p.ID, Path: s.rel(p.Path), Required: *p.rule.Required, Reasons: reasons,
+		Timeout: p.rule.Timeout, Retry: p.rule.Retry, Order: p.Order, StopOnFailure: p.Order > 0 && s.set.StopOnFailure,
+	}
+}
+
+// divide returns a platform's flows, selecting those with reasons. reasons is indexed as s.plans is.
+func (s *survey) divide(platform string, reasons [][]Reason) *PlatformSelection {
+	selection := &PlatformSelection{Flows: []Flow{}, Skipped: []string{}, Unreached: []string{}}
+	for i, p := range s.plans {
+		switch {
+		case !p.runsOn(platform):
+		case len(reasons[i]) > 0:
+			selection.Flows = append(selection.Flows, s.flow(p, reasons[i]))
+		default:
+			selection.Skipped = append(selection.Skipped, p.ID)
+		}
+	}
+	return selection
+}

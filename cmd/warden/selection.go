@@ -1,0 +1,54 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"warden/affected"
+	"warden/config"
+	"warden/internal/exit"
+	"warden/internal/home"
+)
+
+// selectionFlags are the flags of every command that selects flows.
+type selectionFlags struct {
+	cmd       *cobra.Command
+	config    string
+	base      string
+	platforms []string
+	files     []string
+}
+
+func (f *selectionFlags) register(cmd *cobra.Command) {
+	f.cmd = cmd
+	flags := cmd.Flags()
+	flags.StringVar(&f.config, "config", "", "config `file` (default: the nearest warden.config.* up to the git root)")
+	flags.StringSliceVar(&f.platforms, "platform", nil, "`platforms`: ios, android or web, with commas between")
+	flags.StringVar(&f.base, "base", "", "git `ref` to compare with (default: the suite's, else the remote's default branch)")
+	flags.StringArrayVar(&f.files, "files", nil, "changed `files`, with commas or line breaks between, in place of git")
+}
+
+// options loads the config and picks the suite that args name. Its errors are bad usage.
+func (f *selectionFlags) options(args []string) (opts affected.Options, err error) {
+	defer func() { err = exit.With(exit.Usage, err) }()
+	opts.Base = f.base
+	if f.cmd.Flags().Changed("files") {
+		opts.Files = f.files
+	}
+	if opts.Platforms, err = config.ParsePlatforms(f.platforms); err != nil {
+		return opts, err
+	}
+	if opts.Dir, err = os.Getwd(); err != nil {
+		return opts, err
+	}
+	if state, err := home.Dir(); err == nil { // with no home there is no cache, which only costs time
+		opts.CacheDir = filepath.Join(state, "affected")
+	}
+	if opts.Config, err = config.Load(opts.Dir, f.config); err != nil {
+		return opts, err
+	}
+	opts.Suite, err = opts.Config.Suite(append(args, "")[0])
+	return opts, err
+}

@@ -1,0 +1,85 @@
+package resolve
+
+import (
+	"slices"
+	"strings"
+
+	"warden/internal/script"
+	"warden/internal/text"
+	"warden/internal/tree"
+)
+
+var (
+	expoExts = []string{"ts", "tsx", "mjs", "js", "jsx", "json", "cjs", "scss", "sass", "css"}
+	bareExts = []string{"js", "jsx", "json", "ts", "tsx"}
+)
+
+// app is what the app's own Metro set-up means for every file, whichever package it is in.
+type app struct {
+	// orders holds the extension orders that Metro may use: two when that is not known.
+	orders    [][]string
+	otherExts []string
+	babels    []string
+	// tsconfigPaths holds the suite's tsconfig and the app's. Expo's Metro applies them to every file.
+	tsconfigPaths []string
+	expo          bool
+}
+
+func (r *Resolver) findApp() *app {
+	a := &app{}
+	if r.Tsconfig != "" {
+		a.tsconfigPaths = append(a.tsconfigPaths, r.Tsconfig)
+	}
+	bare := false
+	for _, dir := range r.Apps {
+		isExpo, isBare := r.metroOf(dir)
+		a.expo, bare = a.expo || isExpo, bare || isBare
+		s := r.scope(dir)
+		a.babels = append(a.babels, s.babels...)
+		if (isExpo || isBare) && s.tsconfig != "" && !slices.Contains(a.tsconfigPaths, s.tsconfig) {
+			a.tsconfigPaths = append(a.tsconfigPaths, s.tsconfig)
+		}
+	}
+	switch {
+	case len(r.SourceExts) > 0:
+		a.orders = [][]string{r.SourceExts}
+	case a.expo == bare:
+		a.orders = [][]string{expoExts, bareExts}
+	case a.expo:
+		a.orders = [][]string{expoExts}
+	default:
+		a.orders = [][]string{bareExts}
+	}
+	tried := slices.Concat(a.orders...)
+	a.otherExts = slices.DeleteFunc(slices.Clone(scriptExts), func(ext string) bool { return slices.Contains(tried, ext) })
+	return a
+}
+
+// metroOf tells whose Metro defaults the folder uses. Its Metro config decides, since many
+// bare apps depend on expo for its modules only.
+func (r *Resolver) metroOf(dir string) (expo, bare bool) {
+	for _, ext := range []string{"js", "cjs", "mjs", "ts", "cts", "mts"} {
+		if entry := r.Tree.Dir(dir).Stat("metro.config." + ext); entry.Kind == tree.File {
+			data, _ := text.ReadFile(entry.Path, script.MaxFileSize) // unreadable, it says nothing
+			config := string(data)
+			expo = strings.Contains(config, "expo/metro-config") || strings.Contains(config, "getSentryExpoConfig")
+			if bare = strings.Contains(config, "@react-native/metro-config"); expo || bare {
+				return expo, bare
+			}
+		}
+	}
+	m := r.manifest(dir)
+	if m.dependencies["expo"] != "" || m.dependencies["expo-router"] != "" {
+		return true, false
+	}
+	// A library lists react-native too, but has no app to register.
+	return false, m.dependencies["react-native"] != "" && !m.hasExports && m.mains["main"] == ""
+}
+
+func (a *app) tsconfigs(r *Resolver) []*tsconfig {
+	configs := make([]*tsconfig, len(a.tsconfigPaths))
+	for i, path := range a.tsconfigPaths {
+		configs[i] = r.tsconfig(path)
+	}
+	return configs
+}

@@ -1,0 +1,187 @@
+package resolve
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"warden/importgraph/internal/scan"
+	"warden/internal/source"
+	"warden/internal/tree"
+)
+
+// scriptExts is every extension that some tool would add to a specifier. They are tried
+// when the app's own find nothing.
+var scriptExts = []string{"ts", "tsx", "js", "jsx", "mjs", "cjs", "mts", "cts", "json"}
+
+// typescriptSources maps the extension of a compiled file to those of its source.
+var typescriptSources = map[string][]string{".js": {"ts", "tsx"}, ".jsx": {"tsx"}, ".mjs": {"mts"}, ".cjs": {"cts"}}
+
+var assetScales = []string{"", "@0.75x", "@1x", "@1.5x", "@2x", "@3x", "@4x"}
+
+func (r *Resolver) isInstalled(path string) bool {
+	return strings.Contains(strings.TrimPrefix(path, r.Tree.Root()), "/node_modules/")
+}
+
+// path looks for a file, and then for a folder, as Metro does.
+func (l *lookup) path(path string) bool {
+	if l.isInstalled(path) && l.isInstalled(l.Tree.Stat(path).Path) {
+		return true // third-party code is a leaf
+	}
+	if found, redirected := l.redirectPath(path); redirected {
+		return found
+	}
+	if l.file(path) || l.Tree.Stat(path).IsFolder() && l.folder(path) {
+		return true
+	}
+	l.Missing = append(l.Missing, path)
+	return false
+}
+
+func (l *lookup) file(path string) bool {
+	dir, name := l.Tree.Dir(filepath.Dir(path)), filepath.Base(path)
+	l.Rules = append(l.Rules, dir.Links...)
+	ext := filepath.Ext(name)
+	return ext != "" && l.exact(dir, name) ||
+		l.source(dir, name) ||
+		l.firstOf(dir, strings.TrimSuffix(name, ext), typescriptSources[ext])
+}
+
+// exact looks for a name with its extension. An asset brings its scales and platform files.
+func (l *lookup) exact(dir *tree.Dir, name string) bool {
+	ext := filepath.Ext(name)
+	if slices.Contains(scriptExts, strings.TrimPrefix(ext, ".")) {
+		return l.take(dir, name)
+	}
+	found, stem := false, strings.TrimSuffix(name, ext)
+	for _, scale := range assetScales {
+		for _, suffix := range l.suffixes {
+			found = l.take(dir, stem+scale+suffix+ext) || found
+		}
+	}
+	return found
+}
+
+// source adds each extension in turn. Where the app's order is unknown there are two, and both answers count.
+func (l *lookup) source(dir *tree.Dir, stem string) bool {
+	found := false
+	for _, exts := range l.app().orders {
+		found = l.firstOf(dir, stem, exts) || found
+	}
+	return found || l.firstOf(dir, stem, l.app().otherExts)
+}
+
+func (l *lookup) firstOf(dir *tree.Dir, stem string, exts []string) bool {
+	for _, ext := range exts {
+		for _, suffix := range l.suffixes {
+			if dir.Has(stem+suffix+"."+ext) && l.take(dir, stem+suffix+"."+ext) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (l *lookup) take(dir *tree.Dir, name string) bool {
+	if !dir.Has(name) {
+		return false
+	}
+	return l.note(dir.Stat(name))
+}
+
+func (l *lookup) note(entry tree.Entry) bool {
+	l.Rules = append(l.Rules, entry.Links...)
+	if entry.IsFile() && !l.isInstalled(entry.Path) {
+		l.Files = append(l.Files, entry.Path)
+	}
+	return entry.Kind == tree.File
+}
+
+// folder looks for the entry that a folder's package.json names, and then for its index.
+func (l *lookup) folder(path string) bool {
+	dir := l.Tree.Dir(path)
+	l.Rules = append(l.Rules, dir.Links...)
+	if l.isInstalled(dir.Path + "/") {
+		return true
+	}
+	if dir.Has(manifestName) {
+		m := l.manifest(dir.Path)
+		l.Rules = append(l.Rules, m.path)
+		if main := m.main(l.mainFields); main != "" && l.hop() {
+			if entry := filepath.Join(dir.Path, main); entry != dir.Path && l.path(entry) {
+				return true
+			}
+		}
+	}
+	index := filepath.Join(dir.Path, "index")
+	if found, redirected := l.redirectPath(index); redirected {
+		return found
+	}
+	if l.source(dir, "index") {
+		return true
+	}
+	l.Missing = append(l.Missing, index)
+	return false
+}
+
+func (l *lookup) hop() bool {
+	const maxHops = 16
+	l.hops++
+	return l.hops <= maxHops
+}
+
+// context takes every file of a folder that require.context's filter accepts. Go lacks
+// some of JavaScript's regular expressions, such as lookahead; those accept everything.
+func (l *lookup) context(imp scan.Import) {
+	filter, err := regexp.Compile(imp.Filter)
+	l.Rules = append(l.Rules, l.Tree.Dir(imp.Specifier).Links...)
+	l.Tree.Walk(imp.Specifier, func(path string, entry tree.Entry) bool {
+		if entry.IsFile() && (err != nil || filter.MatchString("./"+tree.Rel(imp.Specifier, path))) {
+			l.note(entry)
+		}
+		return !imp.Flat
+	})
+	if l.Unresolved = l.Tree.Stat(imp.Specifier).Kind != tree.Folder; len(l.Files) == 0 {
+		l.Missing = append(l.Missing, imp.Specifier)
+	}
+}
+
+// Entry resolves a file that is named outright, such as a screen or a layout, to the
+// variants of it that the platform uses. A name with no extension is taken as an import.
+func (p *Platform) Entry(path string) *Target {
+	return p.targets.Get(request{Import: scan.Import{Specifier: path}}, func() *Target {
+		l := &lookup{Platform: p}
+		if source.IsScript(path) {
+			l.Unresolved = !l.variants(path)
+		} else {
+			l.Unresolved = !l.note(l.Tree.Stat(path)) && !l.path(path)
+		}
+		return l.target()
+	})
+}
+
+func (l *lookup) variants(path string) bool {
+	dir, name := l.Tree.Dir(filepath.Dir(path)), filepath.Base(path)
+	if l.name == Node {
+		return l.take(dir, name)
+	}
+	stem, _, ext := source.Split(name)
+	// A router prefers the most specific suffix whatever the extension, and Metro the first extension.
+	found := false
+	for _, suffix := range l.suffixes {
+		for _, other := range scriptExts {
+			if other != "json" && (suffix != "" || "."+other == ext) {
+				found = l.take(dir, stem+suffix+"."+other) || found
+			}
+		}
+		if found {
+			break
+		}
+	}
+	for _, exts := range l.app().orders {
+		scripts := slices.DeleteFunc(slices.Clone(exts), func(ext string) bool { return !source.IsScript("." + ext) })
+		found = l.firstOf(dir, stem, scripts) || found
+	}
+	return found
+}

@@ -1,0 +1,190 @@
+// Package resolve finds the files that an import stands for on one platform.
+//
+// esbuild's resolver applies package exports and imports. The probing for files is done
+// here, on a tree that also shows removed files, because selection must know what an import
+// used to find and which config files steered it, and esbuild reports neither.
+package resolve
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"warden/importgraph/internal/scan"
+	"warden/internal/tree"
+	"warden/internal/work"
+)
+
+// Node is the platform of test code, which Node runs: it has no platform files.
+const Node = "node"
+
+// Options describe the project. All paths are absolute.
+type Options struct {
+	Tree       *tree.Tree
+	Apps       []string
+	Tsconfig   string
+	SourceExts []string
+	// Before holds the earlier text of changed files.
+	Before map[string]string
+}
+
+// Target is what an import stands for. It is empty for a third-party package, but for Rules and Missing.
+type Target struct {
+	// Files holds what answers the import, and each removed file that would have.
+	Files []string
+	// Rules holds the config files and symbolic links that steer the import.
+	Rules []string
+	// Missing holds the paths that were tried and not found, as written: with no extension added.
+	Missing []string
+	// Folders holds folders in which any file might be the answer.
+	Folders []string
+	// Unresolved marks a first-party import that nothing answers.
+	Unresolved bool
+	// Guessed is set when Files holds a package's sources in place of its built entry.
+	Guessed bool
+}
+
+// Resolver is safe for concurrent use.
+type Resolver struct {
+	Options
+	app func() *app
+
+	scopes    work.Memo[string, *scope]
+	manifests work.Memo[string, *manifest]
+	tsconfigs work.Memo[string, *tsconfig]
+	babels    work.Memo[string, *babel]
+	platforms work.Memo[string, *Platform]
+	mappers   work.Memo[string, *mapper]
+
+	mu       sync.Mutex // guards warnings and closers
+	warnings []string
+	closers  []func()
+}
+
+// New returns a resolver. It reads nothing until it is asked.
+func New(opts Options) *Resolver {
+	r := &Resolver{Options: opts}
+	r.app = sync.OnceValue(r.findApp)
+	return r
+}
+
+// Close frees esbuild's resolvers.
+func (r *Resolver) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, dispose := range r.closers {
+		dispose()
+	}
+	r.closers = nil
+}
+
+// Warn notes something that the user should know about the file at path.
+func (r *Resolver) Warn(path, format string, args ...any) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.warnings = append(r.warnings, tree.Rel(r.Tree.Root(), path)+": "+fmt.Sprintf(format, args...))
+}
+
+// Warnings returns what has been noted so far, sorted.
+func (r *Resolver) Warnings() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Compact(slices.Sorted(slices.Values(r.warnings)))
+}
+
+// Platform resolves imports for one platform.
+type Platform struct {
+	*Resolver
+	name       string
+	suffixes   []string // what may stand before an extension, most specific first
+	mainFields []string
+	conditions []string
+	targets    work.Memo[request, *Target]
+}
+
+// A request is everything that an answer depends on. Imports that spell one path in
+// different ways share a request, and so do the files of one scope that name one package.
+type request struct {
+	scope *scope // nil for a path
+	scan.Import
+}
+
+// On returns the resolver for ios, android, web or Node.
+func (r *Resolver) On(platform string) *Platform {
+	return r.platforms.Get(platform, func() *Platform {
+		p := &Platform{Resolver: r, name: platform}
+		switch platform {
+		case Node:
+			p.suffixes, p.mainFields, p.conditions = []string{""}, []string{"main", "module"}, []string{"node"}
+		case "web":
+			p.suffixes, p.mainFields, p.conditions = []string{".web", ""}, []string{"browser", "module", "main"}, []string{"browser"}
+		default:
+			p.suffixes = []string{"." + platform, ".native", ""}
+			p.mainFields, p.conditions = []string{"react-native", "browser", "main"}, []string{"react-native"}
+		}
+		return p
+	})
+}
+
+func isPath(specifier string) bool {
+	return specifier == "." || specifier == ".." ||
+		strings.HasPrefix(specifier, "./") || strings.HasPrefix(specifier, "../") || strings.HasPrefix(specifier, "/")
+}
+
+// Import resolves an import in a file of the folder dir. Equal requests return one Target, which must not be changed.
+func (p *Platform) Import(dir string, imp scan.Import) *Target {
+	req := request{Import: imp}
+	if imp.Kind == scan.Context || isPath(imp.Specifier) {
+		req.Specifier = tree.Abs(dir, imp.Specifier)
+		// Metro tries "." as a file beside the folder first and Node does not, so both count.
+		if last := imp.Specifier[strings.LastIndexByte(imp.Specifier, '/')+1:]; imp.Kind != scan.Context {
+			req.Kind = scan.Static
+			req.Specifier += map[string]string{"": "/", ".": "/.", "..": "/."}[last]
+		}
+	} else {
+		req.scope = p.scope(dir)
+	}
+	return p.targets.Get(req, func() *Target {
+		l := &lookup{Platform: p, scope: req.scope, kind: req.Kind}
+		switch {
+		case req.Kind == scan.Context:
+			l.context(req.Import)
+		case req.scope == nil:
+			l.Unresolved = !l.written(req.Specifier)
+		default:
+			l.Unresolved = !l.bare(req.Specifier)
+		}
+		return l.target()
+	})
+}
+
+// lookup gathers the answer to one request. Its methods report whether they found an
+// answer that exists today; a removed file is noted and the search goes on.
+type lookup struct {
+	*Platform
+	Target
+	scope *scope
+	kind  scan.Kind
+	hops  int // redirects followed, to end a cycle of them
+}
+
+func (l *lookup) target() *Target {
+	for _, list := range []*[]string{&l.Files, &l.Rules, &l.Missing, &l.Folders} {
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
+	}
+	return &l.Target
+}
+
+func (l *lookup) written(path string) bool {
+	if dir, ok := strings.CutSuffix(path, "/."); ok {
+		asFile := l.name != Node && l.path(dir)
+		return l.folder(dir) || asFile
+	}
+	if strings.HasSuffix(path, "/") {
+		return l.folder(filepath.Clean(path))
+	}
+	return l.path(path)
+}

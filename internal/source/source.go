@@ -1,0 +1,65 @@
+// Package source says which files are JavaScript or TypeScript, and how esbuild is to read them.
+package source
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
+)
+
+// MaxSize bounds a source file, in bytes.
+const MaxSize = 32 << 20
+
+// Tsconfig makes esbuild read TypeScript as Metro's Babel preset does, whatever the project's tsconfig says.
+const Tsconfig = `{"compilerOptions":{"experimentalDecorators":true}}`
+
+// Loader returns how esbuild reads a file, or LoaderNone for one that cannot import anything.
+func Loader(path string) api.Loader {
+	switch filepath.Ext(path) {
+	case ".ts", ".mts", ".cts":
+		return api.LoaderTS
+	case ".tsx":
+		return api.LoaderTSX
+	case ".js", ".jsx", ".mjs", ".cjs":
+		return api.LoaderJSX // Metro takes JSX in any JavaScript file
+	}
+	return api.LoaderNone
+}
+
+// IsScript reports whether the file at path is JavaScript or TypeScript.
+func IsScript(path string) bool { return Loader(path) != api.LoaderNone }
+
+// Split takes a path such as src/map.ios.tsx apart into src/map, ios and .tsx. The platform
+// is ios, android, web, native or empty.
+func Split(path string) (stem, platform, ext string) {
+	ext = filepath.Ext(path)
+	stem = strings.TrimSuffix(path, ext)
+	if suffix := filepath.Ext(stem); slices.Contains([]string{".ios", ".android", ".web", ".native"}, suffix) {
+		return strings.TrimSuffix(stem, suffix), suffix[1:], ext
+	}
+	return stem, "", ext
+}
+
+const maxNesting = 5000
+
+// CheckNesting refuses text whose brackets nest deep enough to exhaust a recursive parser.
+func CheckNesting(text []byte) error {
+	if len(text) <= maxNesting {
+		return nil
+	}
+	depth := 0
+	for _, c := range text {
+		switch c {
+		case '(', '[', '{':
+			if depth++; depth > maxNesting {
+				return fmt.Errorf("brackets nest more than %d deep", maxNesting)
+			}
+		case ')', ']', '}':
+			depth = max(depth-1, 0)
+		}
+	}
+	return nil
+}
