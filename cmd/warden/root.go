@@ -24,6 +24,7 @@ or git state; 3 a --strict gap; 130 interrupted.`,
 	}
 	root.AddCommand(
 		newAffectedCommand(),
+		newE2ECommand(),
 		newLsCommand(),
 		newDevicesCommand(),
 		newReleaseCommand(),

@@ -57,7 +57,7 @@ func activity(event events.Event, s *events.State) []line {
 			return paragraph(dim, "·", e.Text)
 		}
 	case events.WorkerChanged:
-		if e.Detail == "" {
+		if e.Detail == "" && e.Status != events.Waiting {
 			return paragraph(dim, "·", deviceName(s, e.Worker)+": "+string(e.Status))
 		}
 	case events.AttemptStarted:

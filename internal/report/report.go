@@ -50,9 +50,10 @@ type Flow struct {
 
 // Reason is why a flow was selected.
 type Reason struct {
-	Kind  string   `json:"kind"`
-	File  string   `json:"file,omitempty"`
-	Chain []string `json:"chain,omitempty"`
+	Kind   string   `json:"kind"`
+	File   string   `json:"file,omitempty"`
+	Chain  []string `json:"chain,omitempty"`
+	Detail string   `json:"detail,omitempty"`
 }
 
 // Attempt is one start of the runner.

@@ -35,7 +35,8 @@ type Task struct {
 
 // Argv is a Runner that starts a program on this machine, with no shell.
 type Argv struct {
-	args []subst.Template
+	program string // as it was written
+	args    []subst.Template
 }
 
 // NewArgv parses a program and its arguments.
@@ -43,7 +44,7 @@ func NewArgv(argv []string) (*Argv, error) {
 	if len(argv) == 0 || argv[0] == "" {
 		return nil, errors.New("no program is named")
 	}
-	a := &Argv{}
+	a := &Argv{program: argv[0]}
 	for _, arg := range argv {
 		template, err := subst.Arg(arg)
 		if err != nil {
@@ -62,13 +63,11 @@ func (a *Argv) Check(values subst.Values) error {
 
 // Find refuses a program that is not there, unless its name depends on the flow or the device.
 func (a *Argv) Find(dir string, values subst.Values) error {
-	if !a.args[0].Fixed() {
+	word, _, isLine := strings.Cut(a.program, " ")
+	if !a.args[0].Fixed() && (!isLine || strings.ContainsAny(word, "/{")) {
 		return nil
 	}
-	name, err := a.args[0].Expand(values)
-	if err == nil {
-		_, err = lookPath(name, dir, values.Env["PATH"])
-	}
+	_, err := lookPath(a.program, dir, values.Env["PATH"])
 	return err
 }
 

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"warden/internal/e2e"
+	"warden/internal/explain"
+	"warden/internal/gate"
+	"warden/internal/home"
+)
+
+func newE2ECommand() *cobra.Command {
+	var (
+		selection   selectionFlags
+		running     runFlags
+		opts        e2e.Options
+		all, dryRun bool
+		flows       []string
+	)
+	cmd := &cobra.Command{
+		Use:   "e2e [SUITE]",
+		Short: "Run the affected flows on leased devices, and gate the change",
+		Long: `Select the flows that the change can break, lease devices, start the suite's runner
+once for each flow, and exit 0 if every required flow passed. A flag beats the suite's value.`,
+		Example: `  warden e2e mobile --base origin/main --count 2
+  warden e2e mobile --flows 'checkout,link-*' --platform ios,android
+  warden e2e mobile --dry-run`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if !dryRun { // first, as a broken config must not leave an old report standing either
+				if err = e2e.ClearReport(opts.ReportFile); err != nil {
+					return err
+				}
+			}
+			if opts.Select, err = selection.options(args); err != nil {
+				return err
+			}
+			if opts.Home, err = home.Dir(); err != nil {
+				return err
+			}
+			opts.Select.All, opts.Select.Flows = all, flows
+			opts.Override, opts.Stdout, opts.Stderr = running.apply, cmd.OutOrStdout(), cmd.ErrOrStderr()
+			if dryRun {
+				return dryRunE2E(cmd, opts)
+			}
+			stop, kill := gate.Signals()
+			return e2e.Run(stop, kill, opts)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	selection.register(cmd)
+	flags.BoolVar(&all, "all", false, "run every flow, whatever changed")
+	flags.StringArrayVar(&flows, "flows", nil, "run these flows (`IDS` or globs, with commas between), whatever changed")
+	flags.BoolVar(&opts.RequiredOnly, "required-only", false, "leave out the optional flows")
+	flags.BoolVar(&dryRun, "dry-run", false, "explain the selection and stop")
+	flags.BoolVar(&opts.Strict, "strict", false, "exit 3 if a changed file reaches no flow")
+	flags.BoolVar(&opts.JSON, "json", false, "print the report")
+	flags.StringVar(&opts.ReportFile, "report", "", "copy the report to `FILE`")
+	flags.BoolVar(&opts.KeepUp, "no-shutdown", false, "leave the devices booted after a pass")
+	flags.BoolVar(&opts.Adopt, "adopt", false, "also use devices that warden did not create")
+	running.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("all", "flows")
+	return cmd
+}
+
+func dryRunE2E(cmd *cobra.Command, opts e2e.Options) error {
+	selection, platforms, err := e2e.Select(cmd.Context(), opts)
+	if err != nil {
+		return err
+	}
+	if opts.JSON {
+		return cmp.Or(printJSON(opts.Stdout, selection), e2e.Gap(opts, selection))
+	}
+	for _, platform := range platforms {
+		explain.Write(opts.Stdout, selection, platform)
+	}
+	return e2e.Gap(opts, selection)
+}
