@@ -1,0 +1,58 @@
+package gate_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+)
+
+// page counts its visits in a cookie and in localStorage, and tells the server what it found.
+const page = `<body style="background: teal"><script>
+const cookie = Number(document.cookie.split("=")[1] ?? 0), stored = Number(localStorage.visits ?? 0);
+document.cookie = "visits=" + (cookie + 1) + "; max-age=600";
+localStorage.visits = stored + 1;
+fetch("/found?" + location.search.slice(1) + ":" + cookie + ":" + stored);
+</script>`
+
+// helper is what the test binary does when a command in a config starts it as "$HELPER" helper.
+func helper(args []string) int {
+	var err error
+	switch args[0] {
+	case "serve": // PORT
+		err = http.ListenAndServe("127.0.0.1:"+args[1], http.HandlerFunc(serve))
+	case "get": // PORT
+		err = request(http.MethodGet, "http://127.0.0.1:"+args[1])
+	case "open": // CDP_URL PAGE_URL
+		err = request(http.MethodPut, args[1]+"/json/new?"+args[2])
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
+}
+
+func serve(w http.ResponseWriter, r *http.Request) {
+	switch r.URL.Path {
+	case "/broken":
+		w.WriteHeader(http.StatusServiceUnavailable)
+	case "/found":
+		fmt.Println(r.URL.RawQuery)
+	default:
+		w.Header().Set("Content-Type", "text/html")
+		_, _ = io.WriteString(w, page)
+	}
+}
+
+func request(method, url string) error {
+	r, err := http.NewRequest(method, url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(r)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}
