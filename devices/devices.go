@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"warden/devices/internal/android"
 	"warden/devices/internal/driver"
 	"warden/devices/internal/ios"
 	"warden/devices/internal/web"
@@ -79,6 +80,7 @@ var drivers = []struct {
 	open     func(dir string) Driver
 }{
 	{"ios", func(dir string) Driver { return ios.New(dir) }},
+	{"android", func(dir string) Driver { return android.New(dir) }},
 	{"web", func(dir string) Driver { return web.New(dir) }},
 }
 

@@ -16,7 +16,8 @@
 //	sim.Kill(udid)
 //	sim.Devices(); sim.Calls("shutdown")
 //
-// State is a file in a scratch folder, changed under a lock, so any number of processes share it.
+// NewAndroid is used in the same way. State is a file in a scratch folder, changed under a
+// lock, so any number of processes share it.
 package standin
 
 import (
@@ -43,6 +44,8 @@ func Main() {
 	switch filepath.Base(os.Args[0]) {
 	case "xcrun":
 		syscall.Exit(runXcrun(os.Getenv(simctlVar), os.Args[1:]))
+	case "emulator":
+		syscall.Exit(runEmulator(os.Getenv(androidVar), os.Args[1:]))
 	}
 }
 
