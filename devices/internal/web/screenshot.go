@@ -114,7 +114,7 @@ func dismissDialog(ctx context.Context, s session, blocked target.ID) (session, 
 	if err != nil {
 		return s, err
 	}
-	if err := do(ctx, browser, target.CloseTarget, target.CloseTargetParams{TargetID: cover.TargetID}); err != nil {
+	if err := do(ctx, browser, target.CloseTarget, target.CloseTargetParams(cover)); err != nil {
 		return s, err
 	}
 	return s.conn.attach(ctx, blocked)
