@@ -61,9 +61,8 @@ has_browser() {
 		has "$WARDEN_CHROME" || die "WARDEN_CHROME is $WARDEN_CHROME, which is not a program; correct it or unset it"
 		return
 	fi
-	for browser in chromium chromium-browser google-chrome google-chrome-stable \
-		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome" \
-		"/Applications/Chromium.app/Contents/MacOS/Chromium"; do
+	for browser in google-chrome google-chrome-stable chromium chromium-browser chrome \
+		{,"${HOME:-}"}/Applications/{"Google Chrome.app/Contents/MacOS/Google Chrome",Chromium.app/Contents/MacOS/Chromium}; do
 		if has "$browser"; then return; fi
 	done
 	return 1
