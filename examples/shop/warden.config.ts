@@ -16,6 +16,9 @@ const flows = {
   checkout: { entries: [catalog, product, cart, checkout, thanks] },
 };
 
+// Files that no flow can depend on. Any other change that reaches no flow is reported.
+const inert = ["**/*.md", "types/**", ".gitignore", ".npmrc"];
+
 export default defineConfig({
   projects: [
     {
@@ -31,7 +34,7 @@ export default defineConfig({
     mobile: {
       flowsDir: "flows/mobile",
       routerRoot: "src/app",
-      ignore: ["**/*.md", "types/**", "flows/web/**", "playwright.config.ts", "scripts/serve.mjs"],
+      ignore: [...inert, "flows/web/**", "playwright.config.ts", "scripts/serve.mjs"],
       flows: { ...flows, "wallet-ios": flows.checkout },
 
       project: "shop",
@@ -43,7 +46,7 @@ export default defineConfig({
       platform: "web",
       flowsDir: "flows/web",
       routerRoot: "src/app",
-      ignore: ["**/*.md", "types/**", "flows/mobile/**"],
+      ignore: [...inert, "flows/mobile/**"],
       runAll: ["scripts/serve.mjs"],
       flows: { ...flows, "free-shipping": flows.cart },
 
