@@ -50,7 +50,8 @@ export default defineConfig({
       runAll: ["scripts/serve.mjs"],
       flows: { ...flows, "free-shipping": flows.cart },
 
-      runner: ["node_modules/.bin/playwright", "test", "{flowPath}"],
+      // Not {flowPath}: Playwright reads this as a regular expression, and a full path may hold ( or +.
+      runner: ["node_modules/.bin/playwright", "test", "flows/web/{flow}.e2e.ts"],
       timeout: "2m",
       ports: ["8091:20"],
       env: { SHOP_URL: "http://127.0.0.1:$WARDEN_PORT_0", EXPO_OFFLINE: "1", EXPO_NO_TELEMETRY: "1" },
