@@ -16,9 +16,9 @@ import (
 
 // story is a run with every kind of line in it, up to a moment when a flow is running.
 func story(dir string) []events.Event {
-	ran := func(job, worker, try int, outcome events.Outcome, code int, shot string) []events.Event {
+	ran := func(job, try int, outcome events.Outcome, code int, shot string) []events.Event {
 		return []events.Event{
-			events.AttemptStarted{Job: job, Worker: worker, Try: try, Log: fmt.Sprintf("logs/%d-%d.log", job, try)},
+			events.AttemptStarted{Job: job, Try: try, Log: fmt.Sprintf("logs/%d-%d.log", job, try)},
 			events.AttemptEnded{Job: job, Outcome: outcome, ExitCode: code, Duration: 1250 * time.Millisecond, Screenshot: shot},
 		}
 	}
@@ -33,10 +33,10 @@ func story(dir string) []events.Event {
 		events.WorkerChanged{Worker: 1, Device: "warden-iphone-17-2", Status: events.Lost, Detail: "it is shut down"},
 		events.Warning{Text: "not slimmed"},
 	}
-	all = append(append(all, ran(0, 0, 0, events.Green, 0, "")...), events.JobEnded{Job: 0, Verdict: events.Passed})
-	all = append(all, ran(1, 0, 0, events.TimedOut, 143, "")...)
-	all = append(append(all, ran(1, 0, 1, events.Green, 0, "")...), events.JobEnded{Job: 1, Verdict: events.Passed})
-	all = append(append(all, ran(2, 0, 0, events.Red, 3, "logs/2.png")...), events.JobEnded{Job: 2, Verdict: events.Failed})
+	all = append(append(all, ran(0, 0, events.Green, 0, "")...), events.JobEnded{Job: 0, Verdict: events.Passed})
+	all = append(all, ran(1, 0, events.TimedOut, 143, "")...)
+	all = append(append(all, ran(1, 1, events.Green, 0, "")...), events.JobEnded{Job: 1, Verdict: events.Passed})
+	all = append(append(all, ran(2, 0, events.Red, 3, "logs/2.png")...), events.JobEnded{Job: 2, Verdict: events.Failed})
 	return append(all, events.AttemptStarted{Job: 3})
 }
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,8 +27,10 @@ func Select(ctx context.Context, opts Options) (*affected.Selection, []string, e
 		return nil, nil, exit.With(exit.Usage, errors.New("--flows names no flow; leave it out to run the affected ones"))
 	}
 	selection, err := affected.Select(ctx, wanted)
-	if err != nil {
-		return nil, nil, exit.With(exit.Usage, cmp.Or(ctx.Err(), err))
+	if ctx.Err() != nil {
+		return nil, nil, exit.Silent(exit.Interrupted)
+	} else if err != nil {
+		return nil, nil, exit.With(exit.Usage, err)
 	}
 	if opts.RequiredOnly {
 		for _, chosen := range selection.Platforms {

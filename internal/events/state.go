@@ -150,7 +150,6 @@ func (e JobEnded) apply(s *State) {
 func (e RunEnded) apply(s *State) {
 	s.End, s.Step = &e, ""
 	why, _, _ := strings.Cut(e.Error, "\n")
-	why = strings.TrimSuffix(why, ":")
 	for i := range s.Flows {
 		flow := &s.Flows[i]
 		switch {

@@ -133,7 +133,7 @@ func (r *run) prepare(ctx context.Context, targets []target) error {
 }
 
 func (r *run) noDeviceLeft() error {
-	err := errors.New("no device is left to run flows on:")
+	err := errors.New("no device is left to run flows on")
 	for _, station := range r.stations {
 		err = errors.Join(err, station.failure)
 	}

@@ -68,8 +68,8 @@ func (r *run) freeTargets(ctx context.Context) ([]target, error) {
 		}
 		if t != nil && len(r.plan.Run.Serve) > 0 && t.taken(ctx) {
 			return nil, fmt.Errorf("%s already answers, and serve has not started\n"+
-				"Something else owns it, perhaps another worktree's Metro, and the flows would test that.\n"+
-				"Stop it, or lease a port with ports and use $WARDEN_PORT_0.", t)
+				"something else owns it, perhaps another worktree's Metro, and the flows would test that\n"+
+				"stop it, or lease a port with ports and use $WARDEN_PORT_0", t)
 		}
 		targets[i] = t
 	}
@@ -109,7 +109,7 @@ func (r *run) watchServer(ctx context.Context, p *runner.Process) {
 	case <-p.Done():
 		code, hint := p.Wait(context.Background()), ""
 		if code == 0 {
-			hint = "\nIt must stay in the foreground for the whole run; a command that ends belongs in before."
+			hint = "\nit must stay in the foreground for the whole run; a command that ends belongs in before"
 		}
 		r.abort(logged{fmt.Errorf("serve exited with code %d%s", code, hint), serveLog})
 	}

@@ -102,11 +102,10 @@ func (s *deviceStation) probe(ctx context.Context) error {
 	if s.hold.Context().Err() != nil {
 		return errLeaseLost
 	}
-	if ctx.Err() != nil {
-		return nil
-	}
-	if dead, ok := errors.AsType[*devices.DeadError](s.hold.Driver().Health(ctx, s.device.ID)); ok {
-		return dead
+	if ctx.Err() == nil {
+		if dead, ok := errors.AsType[*devices.DeadError](s.hold.Driver().Health(ctx, s.device.ID)); ok {
+			return dead
+		}
 	}
 	return nil
 }

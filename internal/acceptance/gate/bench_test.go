@@ -8,10 +8,7 @@ import (
 // BenchmarkOverhead runs 200 flows that do nothing, one after another on one booted device.
 // ms/flow is the whole process's time over 200, so it also holds start-up, selection and true(1).
 func BenchmarkOverhead(b *testing.B) {
-	flows := make([]string, 200)
-	for i := range flows {
-		flows[i] = fmt.Sprintf("flow-%03d", i)
-	}
+	flows := numbered(200)
 	for _, platform := range []string{"ios", "web"} {
 		b.Run(platform, func(b *testing.B) {
 			p := webProject(b, keys{"platform": platform}, flows...)
@@ -24,4 +21,26 @@ func BenchmarkOverhead(b *testing.B) {
 			b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N*len(flows)), "ms/flow")
 		})
 	}
+}
+
+// BenchmarkClearingAUsedBrowser is the time between flows that each open a page, so that the
+// browser has something to clear, which a flow that does nothing does not give it.
+func BenchmarkClearingAUsedBrowser(b *testing.B) {
+	p := webProject(b, keys{"runner": sh(`"$HELPER" helper open {cdpUrl} about:blank`)}, numbered(20)...)
+	p.runAll(0, "--no-shutdown")
+	var inRunners int64
+	for b.Loop() {
+		for _, flow := range p.runAll(0, "--no-shutdown").Flows {
+			inRunners += flow.Attempts[0].DurationMs
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Milliseconds()-inRunners)/float64(b.N*20), "ms/flow")
+}
+
+func numbered(n int) []string {
+	flows := make([]string, n)
+	for i := range flows {
+		flows[i] = fmt.Sprintf("flow-%03d", i)
+	}
+	return flows
 }
