@@ -27,6 +27,10 @@ type stamp struct {
 	inode                   uint64
 }
 
+func stampOf(stat *unix.Stat_t) stamp {
+	return stamp{size: stat.Size, modified: stat.Mtim.Nano(), changed: stat.Ctim.Nano(), inode: stat.Ino}
+}
+
 type digest [16]byte
 
 type record struct {
@@ -80,7 +84,7 @@ func (c *Cache) Get(path string, limit int64) (string, *Miss, error) {
 	if err := unix.Stat(path, &stat); err != nil {
 		return "", nil, &os.PathError{Op: "stat", Path: path, Err: err}
 	}
-	now := stamp{size: stat.Size, modified: stat.Mtim.Nano(), changed: stat.Ctim.Nano(), inode: stat.Ino}
+	now := stampOf(&stat)
 	if facts, ok := c.reuse(path, now, func(r *record) bool { return r.stamp == now }); ok {
 		return facts, nil, nil
 	}

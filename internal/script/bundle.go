@@ -17,7 +17,10 @@ import (
 	"warden/internal/text"
 )
 
-const builtIn = "built-in" // esbuild's namespace for modules that have no file
+const (
+	builtIn    = "built-in" // esbuild's namespace for modules that have no file
+	unresolved = "Could not resolve"
+)
 
 // Program is a module bundled with its imports.
 type Program struct {
@@ -30,8 +33,18 @@ type Program struct {
 
 // Compile bundles the module at the absolute path file.
 func Compile(file string, opts Options) (*Program, error) {
+	// A tsconfig is read only when its aliases may be needed, so that a broken one stops nothing else.
+	program, err := compile(file, opts, "{}")
+	if err != nil && strings.Contains(err.Error(), unresolved) {
+		return compile(file, opts, "")
+	}
+	return program, err
+}
+
+func compile(file string, opts Options, tsconfig string) (*Program, error) {
 	b := &bundler{opts: opts, entry: file}
 	result := api.Build(api.BuildOptions{
+		TsconfigRaw:    tsconfig,
 		EntryPoints:    []string{file},
 		AbsWorkingDir:  filepath.Dir(file),
 		Outfile:        "bundle.js",
@@ -144,7 +157,7 @@ func withLocation(code, path string) string {
 
 func describe(message api.Message) error {
 	what := message.Text
-	if strings.HasPrefix(what, "Could not resolve") {
+	if strings.HasPrefix(what, unresolved) {
 		what += "\n  correct the path, or install the package"
 	}
 	if at := message.Location; at != nil {

@@ -2,21 +2,27 @@
 package suggest
 
 import (
+	"math"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 )
 
-// Nearest returns the choice that is fewest edits from word, ignoring case, and whether
-// it is near enough to be a typo. The first of several equally near wins.
+// Nearest returns the choice that is fewest edits from word, ignoring case and favouring
+// one that starts alike, and whether it is near enough to be a typo.
 func Nearest(word string, choices []string) (nearest string, likely bool) {
 	const longest = 256 // bytes; the distance costs the product of the two lengths
 	word = strings.ToLower(word[:min(len(word), longest)])
-	best := -1
+	best := math.MaxInt
 	for _, choice := range choices {
-		if d := levenshtein.ComputeDistance(word, strings.ToLower(choice)); best < 0 || d < best {
-			nearest, best = choice, d
+		lower := strings.ToLower(choice)
+		edits, alike := levenshtein.ComputeDistance(word, lower), 0
+		for alike < min(len(word), len(lower), 4) && word[alike] == lower[alike] {
+			alike++
+		}
+		if score := 2*edits - alike; score < best {
+			nearest, best, likely = choice, score, edits <= max(2, len(word)/4)+alike/4
 		}
 	}
-	return nearest, best >= 0 && best <= max(2, len(word)/4)
+	return nearest, likely
 }

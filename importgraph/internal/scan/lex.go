@@ -88,6 +88,8 @@ func inertSpans(text []byte) []span {
 			} else {
 				unclosed = true
 			}
+		case c == '/' && opensComment && !bytes.HasPrefix(rest, []byte("/>")):
+			at += max(quotedLength(rest)-1, 0) // a regular expression, whose quotes open nothing
 		}
 		if length > 0 {
 			spans = append(spans, span{at, at + length})

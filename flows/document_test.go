@@ -1,0 +1,43 @@
+package flows
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+)
+
+var documents = map[string]document{
+	"name: Pay\ntags: smoke\nenv: { run: no }\nonFlowComplete: [{ runScript: { file: a.js } }]\n---\n- addMedia: { files: [b.png] }\n- retry: { file: c.yaml }": {
+		Name: "Pay", Tags: []string{"smoke"}, Subflows: []string{"c.yaml"}, Files: []string{"a.js", "b.png"},
+	},
+	"- x: &base { file: a.yaml }\n- runFlow: { <<: *base }\n- runFlow: *base": {Subflows: []string{"a.yaml", "a.yaml"}},
+	"steps:\n  - launch: { native: app }\n  - run: parts/a":                   {Subflows: []string{"parts/a"}, Launches: []string{"ios", "android"}},
+	"&loop [*loop]": {},
+	"":              {},
+}
+
+func TestParseDocument(t *testing.T) {
+	for text, want := range documents {
+		if got := parseDocument([]byte(text)); !reflect.DeepEqual(*got, want) {
+			t.Errorf("%s\ngot  %+v\nwant %+v", text, *got, want)
+		}
+	}
+}
+
+func TestABrokenDocumentKeepsItsReferences(t *testing.T) {
+	got := parseDocument([]byte("- tapOn: [\r\n- runFlow: \"a b.yaml\" # why\r\n- addMedia:\r\n  - c.png\r\n- runFlow: { file: d.yml, env: {} }\r\n"))
+	if got.Problem == "" || !slices.Equal(got.Subflows, []string{"a b.yaml", "d.yml"}) || !slices.Equal(got.Files, []string{"c.png"}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func FuzzParseDocument(f *testing.F) {
+	for text := range documents {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := parseDocument([]byte(text + "\n---\n- runFlow: last.yaml\n")); !slices.Contains(got.Subflows, "last.yaml") {
+			t.Errorf("lost the subflow after %q", text)
+		}
+	})
+}
