@@ -12,7 +12,7 @@ build:
 	go build -o bin/warden ./cmd/warden
 
 test: build
-	@scripts/setup.sh git browser adb
+	@scripts/setup.sh git ps browser adb
 	WARDEN_TEST_BINARY="$$PWD/bin/warden" go test -count=1 ./...
 
 demo: build

@@ -88,7 +88,7 @@ copy_example() {
 	git checkout -q -b shipping
 }
 
-"$root/scripts/setup.sh" git node browser
+"$root/scripts/setup.sh" git ps node browser
 claim_folder
 
 step "1. Copy examples/shop, an Expo app with six web flows, to a scratch repository in .demo/shop."

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, and only that. Written for bash 3.2, which macOS ships.
 #
-#   scripts/setup.sh [go] [git] [node] [browser] [adb] [packages=FOLDER]
+#   scripts/setup.sh [go] [git] [ps] [node] [browser] [adb] [packages=FOLDER]
 set -euo pipefail
 
 die() {
@@ -82,6 +82,7 @@ npm_packages() (
 for wanted in "$@"; do
 	case $wanted in
 	git) need git git git has git ;;
+	ps) need ps procps procps has ps ;;
 	# The Go and Node.js of Debian and Ubuntu are too old, so apt-get is not tried for them.
 	go) need "Go 1.26 or later (https://go.dev/dl)" "" go has go ;;
 	node) need "Node.js 20.19.4 or later, with npm (https://nodejs.org)" "" node has_node ;;
