@@ -2,6 +2,7 @@
 package affected
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -29,6 +30,8 @@ type Options struct {
 	// All, or Flows with its ids and globs, selects flows whatever changed.
 	All   bool
 	Flows []string
+	// Precision is "file" or "symbol". It defaults to the suite's.
+	Precision string
 	// CacheDir keeps facts about files between runs. Nothing is kept when it is empty.
 	CacheDir string
 }
@@ -51,6 +54,14 @@ type PlatformSelection struct {
 	// Unreached lists the changed files that no flow reaches, and Notes says more about some of them.
 	Unreached []string          `json:"unreached"`
 	Notes     map[string]string `json:"notes,omitempty"`
+	// Unresolved lists the first-party imports that lead nowhere. Changes behind them are not seen.
+	Unresolved []Unresolved `json:"unresolved,omitempty"`
+}
+
+// Unresolved is an import that looks first-party and finds no file.
+type Unresolved struct {
+	From      string `json:"from"`
+	Specifier string `json:"specifier"`
 }
 
 // Flow is a selected flow.
@@ -70,12 +81,14 @@ type Flow struct {
 
 // Reason is one cause of a flow's selection.
 type Reason struct {
-	// Kind is runAll, paths, import, flow, fragment, always, unmapped, unmatched, order, all or named.
+	// Kind is runAll, paths, import, shell, inferred, flow, fragment, always, unmapped, unmatched, order, all or named.
 	Kind string `json:"kind"`
 	// File is the changed file.
 	File string `json:"file,omitempty"`
 	// Chain is the shortest way from an entry, or from the flow's own file, to File.
 	Chain []string `json:"chain,omitempty"`
+	// Declarations names, at symbol precision, the declarations that the way takes in each file of Chain.
+	Declarations [][]string `json:"declarations,omitempty"`
 	// Detail explains a reason that the chain alone does not.
 	Detail string `json:"detail,omitempty"`
 }
@@ -117,6 +130,8 @@ type query struct {
 	Options
 	root   string // the top of the repository, or of the file system outside one
 	inRepo bool
+	// lenient passes over entries that do not exist, as today's config has some that an old commit lacks.
+	lenient bool
 }
 
 func newQuery(opts Options) *query {
@@ -124,6 +139,7 @@ func newQuery(opts Options) *query {
 	if q.root, q.inRepo = git.Root(q.Config.Dir); !q.inRepo {
 		q.root = "/"
 	}
+	q.Precision = cmp.Or(q.Precision, q.Suite.Precision)
 	switch {
 	case len(q.Platforms) > 0:
 	case q.Suite.Platform != "":

@@ -96,7 +96,11 @@ func (q *query) namedChanges() ([]git.Change, error) {
 	}
 	var paths []string
 	for _, list := range q.Files {
-		for _, file := range splitFiles(list) {
+		files := []string{list}
+		if _, err := os.Lstat(tree.Abs(dir, list)); err != nil || list == "" {
+			files = splitFiles(list)
+		}
+		for _, file := range files {
 			paths = append(paths, locate(file, dir, q.Config.Dir, q.root))
 		}
 	}

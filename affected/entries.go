@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"warden/config"
 	"warden/internal/glob"
 	"warden/internal/source"
 	"warden/internal/suggest"
@@ -14,10 +15,10 @@ import (
 // expandEntries turns each plan's written entries into files, with the layouts above them.
 // An entry that names nothing is an error, since its flow would be skipped for ever.
 func (s *survey) expandEntries() error {
-	if path := s.Suite.RouterRoot; path != "" && !s.tree.Stat(s.abs(path)).IsFolder() {
+	if path := s.Suite.RouterRoot; path != "" && !s.tree.Stat(s.abs(path)).IsFolder() && !s.lenient {
 		return s.configErrorf("routerRoot %s is not a folder; name the folder that holds the routes, such as app or src/app", path)
 	}
-	if path := s.Suite.Tsconfig; path != "" && !s.tree.Stat(s.abs(path)).IsFile() {
+	if path := s.Suite.Tsconfig; path != "" && !s.tree.Stat(s.abs(path)).IsFile() && !s.lenient {
 		return s.configErrorf("tsconfig %s does not exist; correct the path, which starts from the config's folder", path)
 	}
 	ignore := glob.Paths(s.Config.Dir, s.Suite.Ignore...)
@@ -25,9 +26,9 @@ func (s *survey) expandEntries() error {
 	for _, p := range s.plans {
 		for _, c := range p.coverage {
 			for _, entry := range c.Entries {
-				if expanded[entry] == nil {
+				if expanded[entry] == nil && entry != config.Auto {
 					files := s.entryFiles(entry, ignore)
-					if len(files) == 0 {
+					if len(files) == 0 && !s.lenient {
 						return s.configErrorf("%s %q: %s", c.noun, c.Key, s.describeMissing(entry))
 					}
 					expanded[entry] = s.withLayouts(files, layouts)
@@ -37,13 +38,28 @@ func (s *survey) expandEntries() error {
 			}
 		}
 	}
+	return s.expandShell(ignore)
+}
+
+func (s *survey) expandShell(ignore glob.Set) error {
+	if s.Suite.Shell == nil {
+		return nil
+	}
+	s.stopAt = glob.Paths(s.Config.Dir, s.Suite.Shell.StopAt...)
+	for _, entry := range s.Suite.Shell.Entries {
+		files := s.entryFiles(entry, ignore)
+		if len(files) == 0 && !s.lenient {
+			return s.configErrorf("shell: %s", s.describeMissing(entry))
+		}
+		s.shell, s.entries = append(s.shell, files...), append(s.entries, files...)
+	}
 	return nil
 }
 
 func (s *survey) entryFiles(entry string, ignore glob.Set) []string {
 	path := s.abs(entry)
 	var files []string
-	if s.tree.Stat(path).IsFile() || !glob.IsPattern(entry) && s.hasVariant(path) {
+	if _, _, isExpo := source.SplitAppEntry(path); isExpo || s.tree.Stat(path).IsFile() || !glob.IsPattern(entry) && s.hasVariant(path) {
 		files = append(files, path)
 	}
 	if glob.IsPattern(entry) || s.tree.Stat(path).IsFolder() {

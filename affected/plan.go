@@ -20,6 +20,7 @@ type plan struct {
 	rule   config.FlowRule
 	mapped bool // by its own rules; what a fragment brings does not count
 	always bool
+	auto   bool // it asks for inferred entries
 	// coverage holds its own rules and those of its fragments.
 	coverage []coverage
 	paths    glob.Set
@@ -45,7 +46,7 @@ func (p *plan) maxDepth() int {
 func (s *survey) makePlans() {
 	byID := make(map[string]*plan, len(s.set.Flows))
 	for _, flow := range s.set.Flows {
-		p := &plan{Flow: flow, rule: config.FlowRule{Platforms: flow.Platforms, Required: &s.Suite.Required, MaxDepth: s.Suite.MaxDepth}}
+		p := &plan{Flow: flow, auto: s.Suite.AutoEntries, rule: config.FlowRule{Platforms: flow.Platforms, Required: &s.Suite.Required, MaxDepth: s.Suite.MaxDepth}}
 		s.plans, byID[flow.ID] = append(s.plans, p), p
 	}
 	matching := func(key, pattern string) (plans []*plan) {
@@ -84,7 +85,8 @@ func (s *survey) makePlans() {
 
 func (p *plan) apply(rule *config.FlowRule) {
 	p.coverage = append(p.coverage, coverage{"flow", &rule.Coverage})
-	p.mapped = p.mapped || len(rule.Entries)+len(rule.Paths) > 0
+	p.auto = p.auto || slices.Contains(rule.Entries, config.Auto)
+	p.mapped = p.mapped || len(rule.Paths) > 0 || slices.ContainsFunc(rule.Entries, func(entry string) bool { return entry != config.Auto })
 	if rule.Platforms != nil {
 		p.rule.Platforms = rule.Platforms
 	}

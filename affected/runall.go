@@ -49,6 +49,9 @@ func (s *survey) findApps() []string {
 	for _, rule := range s.Suite.Fragments {
 		sources = append(sources, rule.Entries...)
 	}
+	if s.Suite.Shell != nil {
+		sources = append(sources, s.Suite.Shell.Entries...)
+	}
 	seen := map[string]bool{}
 	collect := func(patterns, markers []string) {
 		for _, base := range glob.Paths(s.Config.Dir, patterns...).Bases() {

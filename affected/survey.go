@@ -3,6 +3,7 @@ package affected
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"warden/flows"
 	"warden/importgraph"
@@ -21,7 +22,10 @@ type survey struct {
 	plans   []*plan
 	// includers is set.Includes, reversed.
 	includers map[string][]string
-	entries   []string // of every plan
+	entries   []string // of every plan, and of the shell
+	shell     []string // the shell's entries
+	stopAt    glob.Set
+	inference *inference // nil when no flow asks for inferred entries
 	runAll    []runAllRule
 	graphs    map[string]*importgraph.Graph
 	warnings  []string
@@ -31,13 +35,7 @@ type survey struct {
 func (q *query) open(ctx context.Context, past past) (*survey, error) {
 	s := &survey{query: q, tree: tree.New(q.root, past.removed), graphs: map[string]*importgraph.Graph{}}
 	s.apps = s.findApps()
-	opts := importgraph.Options{
-		Root: q.root, Apps: s.apps, SourceExts: q.Suite.SourceExts, CacheDir: q.CacheDir, Removed: past.removed, Before: past.before,
-	}
-	if q.Suite.Tsconfig != "" {
-		opts.Tsconfig = q.abs(q.Suite.Tsconfig)
-	}
-	s.project = importgraph.Open(opts)
+	s.project = s.openProject(past)
 
 	var named []string
 	for _, rule := range q.Suite.Flows {
@@ -56,6 +54,28 @@ func (q *query) open(ctx context.Context, past past) (*survey, error) {
 	return s, nil
 }
 
+func (s *survey) openProject(past past) *importgraph.Project {
+	opts := importgraph.Options{
+		Root: s.root, Apps: s.apps, SourceExts: s.Suite.SourceExts, Alias: map[string]string{},
+		CacheDir: s.CacheDir, Removed: past.removed, Before: past.before,
+	}
+	if s.Suite.Tsconfig != "" {
+		opts.Tsconfig = s.abs(s.Suite.Tsconfig)
+	}
+	if s.Suite.RouterRoot != "" {
+		opts.RouterRoot = s.abs(s.Suite.RouterRoot)
+	}
+	for name, target := range s.Suite.Alias {
+		// A target such as "src/ui" is a path when its first folder exists, and otherwise a package.
+		target = strings.TrimSuffix(target, "/*")
+		if first, _, _ := strings.Cut(target, "/"); first == "" || first[0] == '.' || s.tree.Dir(s.Config.Dir).Has(first) {
+			target = s.abs(target)
+		}
+		opts.Alias[strings.TrimSuffix(strings.TrimSuffix(name, "/*"), "/")] = target
+	}
+	return importgraph.Open(opts)
+}
+
 // survey is open with the entries checked and the graph of each platform that is asked for walked.
 func (q *query) survey(ctx context.Context, past past) (*survey, error) {
 	s, err := q.open(ctx, past)
@@ -63,6 +83,9 @@ func (q *query) survey(ctx context.Context, past past) (*survey, error) {
 		return s, err
 	}
 	if err := s.expandEntries(); err != nil {
+		return s, err
+	}
+	if err := s.inferEntries(ctx); err != nil {
 		return s, err
 	}
 	if err := s.findRunAll(ctx); err != nil {

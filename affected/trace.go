@@ -1,10 +1,7 @@
 package affected
 
 import (
-	"slices"
-
 	"warden/importgraph"
-	"warden/internal/glob"
 )
 
 // reversed is a graph with its edges turned round: selection starts at a changed file, so
@@ -30,65 +27,6 @@ func reverseGraph(graph *importgraph.Graph) *reversed {
 	return r
 }
 
-// An origin is where one change touches the graph.
-type origin struct {
-	files []int32
-	// targets are the imports that the change steers or may answer, with the words for that.
-	targets []int32
-	details map[int32]string
-}
-
-func (o *origin) addTarget(target *importgraph.Target, detail string) {
-	index := int32(target.Index)
-	if o.details == nil {
-		o.details = map[int32]string{}
-	}
-	if _, known := o.details[index]; !known {
-		o.targets, o.details[index] = append(o.targets, index), detail
-	}
-}
-
-// origins returns the origin of each change, indexed as changes.list is.
-func (s *survey) origins(graph *importgraph.Graph, platform string, changes *changeSet) []origin {
-	origins := make([]origin, len(changes.list))
-	for _, file := range graph.Files {
-		changes.covering(file.Path, func(c int) { origins[c].files = append(origins[c].files, int32(file.Index)) })
-	}
-	for _, target := range graph.Targets {
-		for _, rule := range target.Rules {
-			changes.covering(rule, func(c int) { origins[c].addTarget(target, "it decides what an import means") })
-		}
-		for _, path := range target.Missing {
-			if len(changes.opaque) > 0 {
-				changes.covering(path, func(c int) { origins[c].addTarget(target, "an import looks inside it") })
-			}
-		}
-		for _, folder := range target.Folders {
-			for c, change := range changes.list {
-				if glob.Within(folder, change.Path) {
-					origins[c].addTarget(target, "an import could not be followed, and may lead there")
-				}
-			}
-		}
-	}
-	modules := map[string][]int{}
-	for c, change := range changes.list {
-		if module, native := s.nativeModule(change.Path); native == platform && !slices.Contains(s.apps, module) {
-			modules[module] = append(modules[module], c)
-		}
-	}
-	for module, changed := range modules {
-		for _, target := range graph.Targets {
-			if slices.ContainsFunc(target.Files, func(file *importgraph.File) bool { return glob.Within(module, file.Path) }) {
-				for _, c := range changed {
-					origins[c].addTarget(target, "native code of an imported package")
-				}
-			}
-		}
-	}
-	return origins
-}
-
 // A trail holds the shortest way from each import to one change.
 type trail struct {
 	*reversed
@@ -99,8 +37,9 @@ type trail struct {
 	toFile, toTarget []int32
 }
 
-// trace searches breadth first from the origin towards the entries. It returns nil for a change outside the graph.
-func (r *reversed) trace(from origin) *trail {
+// trace searches breadth first from the origin towards the entries, without entering a file
+// that is closed. closed is indexed by file, or nil. It returns nil for a change outside the graph.
+func (r *reversed) trace(from origin, closed []bool) *trail {
 	if len(from.files)+len(from.targets) == 0 {
 		return nil
 	}
@@ -109,6 +48,7 @@ func (r *reversed) trace(from origin) *trail {
 		hops: make([]int32, len(r.Targets)), toFile: make([]int32, len(r.Targets)), toTarget: make([]int32, len(r.Files)),
 	}
 	seen := make([]bool, len(r.Files))
+	copy(seen, closed)
 	var queue []int32
 	reach := func(target, file, hops int32) {
 		if t.hops[target] == 0 {

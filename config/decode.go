@@ -96,7 +96,12 @@ func decodeValue(at place, value hujson.Value, out reflect.Value, tag reflect.St
 		return decodePortRange(at, value, target)
 	case *Suite:
 		return decodeSuite(at, value, target)
-	case *Strings, *Serves:
+	case *Entries:
+		if literal(value).String() == Auto {
+			*target = Entries{Auto}
+			return nil
+		}
+	case *Strings, *Serves, *Globs:
 		if value.Value.Kind() != '[' {
 			out.Set(reflect.MakeSlice(out.Type(), 1, 1))
 			return decodeValue(at, value, out.Index(0), tag)

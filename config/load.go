@@ -16,6 +16,9 @@ import (
 
 var fileNames = []string{"warden.config.ts", "warden.config.mts", "warden.config.js", "warden.config.mjs", "warden.config.json"}
 
+// ErrNotFound is Load's error when no file was named and the search found none.
+var ErrNotFound = errors.New("no warden.config.ts (or .mts, .js, .mjs, .json)")
+
 // Load evaluates and validates file, which is relative to the working folder dir. When
 // file is empty it takes the nearest config from dir up to the git root.
 func Load(dir, file string) (*Config, error) {
@@ -72,8 +75,7 @@ func locate(dir, file string) (string, error) {
 			}
 		}
 		if at == top || at == filepath.Dir(at) {
-			return "", fmt.Errorf("no warden.config.ts (or .mts, .js, .mjs, .json) from %s up to %s\n"+
-				"  write one, or name it with --config FILE", dir, at)
+			return "", fmt.Errorf("%w from %s up to %s\n  write one, or name it with --config FILE", ErrNotFound, dir, at)
 		}
 	}
 }

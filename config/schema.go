@@ -24,25 +24,30 @@ type Config struct {
 
 // Suite is a set of flows, the rules that select them and the way to run them.
 type Suite struct {
-	FlowsDir       string     `json:"flowsDir" default:"flows"`
-	Include        []string   `json:"include" glob:"true"`
-	Exclude        []string   `json:"exclude" glob:"true"`
-	Platform       string     `json:"platform" enum:"ios,android,web"`
-	Base           string     `json:"base"`
-	Tsconfig       string     `json:"tsconfig"`
-	SourceExts     []string   `json:"sourceExts"`
-	RouterRoot     string     `json:"routerRoot"`
-	MaxDepth       *int       `json:"maxDepth" min:"0"`
-	RunAll         []RunAll   `json:"runAll"`
-	RunAllDefaults bool       `json:"runAllDefaults" default:"true"`
-	Ignore         []string   `json:"ignore" glob:"true"`
-	Always         []string   `json:"always" glob:"true"`
-	Unmapped       string     `json:"unmapped" enum:"run,skip" default:"run"`
-	Unmatched      string     `json:"unmatched" enum:"report,run-all,skip" default:"report"`
-	Required       bool       `json:"required" default:"true"`
-	Flows          []FlowRule `json:"flows" keyed:"Key"`
-	Fragments      []Coverage `json:"fragments" keyed:"Key"`
-	Run                       // the running keys before a platform overrides them; see RunOn
+	FlowsDir       string            `json:"flowsDir" default:"flows"`
+	Include        []string          `json:"include" glob:"true"`
+	Exclude        []string          `json:"exclude" glob:"true"`
+	Platform       string            `json:"platform" enum:"ios,android,web"`
+	Base           string            `json:"base"`
+	Tsconfig       string            `json:"tsconfig"`
+	SourceExts     []string          `json:"sourceExts"`
+	RouterRoot     string            `json:"routerRoot"`
+	Precision      string            `json:"precision" enum:"file,symbol" default:"file"`
+	Alias          map[string]string `json:"alias"`
+	Generated      map[string]Globs  `json:"generated"`
+	Shell          *Shell            `json:"shell"`
+	AutoEntries    bool              `json:"autoEntries"`
+	MaxDepth       *int              `json:"maxDepth" min:"0"`
+	RunAll         []RunAll          `json:"runAll"`
+	RunAllDefaults bool              `json:"runAllDefaults" default:"true"`
+	Ignore         []string          `json:"ignore" glob:"true"`
+	Always         []string          `json:"always" glob:"true"`
+	Unmapped       string            `json:"unmapped" enum:"run,skip" default:"run"`
+	Unmatched      string            `json:"unmatched" enum:"report,run-all,skip" default:"report"`
+	Required       bool              `json:"required" default:"true"`
+	Flows          []FlowRule        `json:"flows" keyed:"Key"`
+	Fragments      []Coverage        `json:"fragments" keyed:"Key"`
+	Run                              // the running keys before a platform overrides them; see RunOn
 
 	// Name is the suite's key under e2e.
 	Name string `json:"-"`
@@ -57,11 +62,27 @@ type RunAll struct {
 	Platforms []string `json:"platforms" enum:"ios,android,web"`
 }
 
+// Shell is the app's root: the code that runs under every flow.
+type Shell struct {
+	Entries []string `json:"entries" glob:"true" required:"true"`
+	// StopAt names the screens, where the shell ends.
+	StopAt []string `json:"stopAt" glob:"true"`
+}
+
+// Globs is a list of globs that may be written as one.
+type Globs []string
+
+// Entries lists files, folders and globs. It may be written as, or hold, the word Auto.
+type Entries []string
+
+// Auto among a flow's entries asks warden to infer more from the flow's selectors and links.
+const Auto = "auto"
+
 // Coverage names the source files that a flow or a fragment drives.
 type Coverage struct {
 	// Key is the id or glob that the rule was written under.
 	Key     string   `json:"-"`
-	Entries []string `json:"entries" glob:"true"`
+	Entries Entries  `json:"entries" glob:"true"`
 	Paths   []string `json:"paths" glob:"true"`
 }
 

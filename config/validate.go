@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"warden/internal/glob"
 )
 
 // validate checks the rules that span keys, which the schema's tags cannot state.
@@ -32,6 +34,23 @@ func (c *Config) validateSuite(at place, suite *Suite) error {
 	for _, rule := range suite.Flows {
 		if rule.Platforms != nil && len(rule.Platforms) == 0 {
 			return at.key("flows").key(rule.Key).errorf("platforms is empty, so the flow would never run; name a platform, or list the flow under exclude")
+		}
+	}
+	for _, rule := range suite.Fragments {
+		if slices.Contains(rule.Entries, Auto) {
+			return at.key("fragments").key(rule.Key).errorf(`entries cannot be "auto" here; set it on the flows, which infer from their fragments too`)
+		}
+	}
+	for output, sources := range suite.Generated {
+		for _, pattern := range append([]string{output}, sources...) {
+			if err := glob.Check(pattern); err != nil {
+				return at.key("generated").errorf("bad glob %q: %w", pattern, err)
+			}
+		}
+	}
+	for name, target := range suite.Alias {
+		if name == "" || target == "" || strings.Contains(strings.TrimSuffix(name, "/*")+strings.TrimSuffix(target, "/*"), "*") {
+			return at.key("alias").errorf(`cannot use %q: %q; map a name or prefix to a path or package, as in "@ui": "./src/ui"`, name, target)
 		}
 	}
 	for i, ext := range suite.SourceExts {

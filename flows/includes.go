@@ -98,8 +98,8 @@ func (f *finder) followImports(ctx context.Context, paths []string) error {
 		var includes []string
 		for _, imp := range file.Imports {
 			includes = append(includes, imp.Rules...)
-			for _, target := range imp.Files {
-				if includes = append(includes, target.Path); !imp.Guessed {
+			for i, target := range imp.Files {
+				if includes = append(includes, target.Path); i < imp.Certain {
 					f.runs[file.Path] = append(f.runs[file.Path], target.Path)
 				}
 			}

@@ -5,24 +5,16 @@ package importgraph
 import (
 	"context"
 	"path/filepath"
-	"slices"
 
 	"warden/importgraph/internal/resolve"
 	"warden/importgraph/internal/scan"
 	"warden/internal/filecache"
-	"warden/internal/source"
 	"warden/internal/tree"
 	"warden/internal/work"
 )
 
 // Node stands in for a platform when the code is not the app's but a test's or a tool's.
 const Node = resolve.Node
-
-const (
-	// batchSize is how many files esbuild parses in one call. It holds all their syntax trees
-	// until it returns, so this bounds memory.
-	batchSize = 48
-)
 
 // Options describe a project.
 type Options struct {
@@ -34,6 +26,10 @@ type Options struct {
 	Tsconfig string
 	// SourceExts is Metro's order of extensions, without dots. By default it is inferred from Apps.
 	SourceExts []string
+	// RouterRoot is the folder that expo-router/entry stands for. By default it is the app's src/app, else app.
+	RouterRoot string
+	// Alias maps a name, or the start of a specifier, to a path or to another name.
+	Alias map[string]string
 	// CacheDir is where facts about files are kept between runs. Nothing is kept when it is empty.
 	CacheDir string
 	// Removed lists files that no longer exist. Each is in the graph wherever it would answer an import.
@@ -58,7 +54,7 @@ func Open(opts Options) *Project {
 		tree:  t,
 		cache: filecache.Open(opts.CacheDir, opts.Root, "imports"),
 		resolver: resolve.New(resolve.Options{
-			Tree: t, Apps: opts.Apps, Tsconfig: opts.Tsconfig, SourceExts: opts.SourceExts, Before: opts.Before,
+			Tree: t, Apps: opts.Apps, Tsconfig: opts.Tsconfig, SourceExts: opts.SourceExts, RouterRoot: opts.RouterRoot, Alias: opts.Alias, Before: opts.Before,
 		}),
 	}
 }
@@ -79,6 +75,8 @@ type Graph struct {
 	// Files and Targets are each in the order of their Index.
 	Files   []*File
 	Targets []*Target
+
+	walker *walker
 }
 
 // File is a script, or a leaf such as an image or JSON.
@@ -103,7 +101,9 @@ type Import struct {
 type Target struct {
 	Index int
 	// Files holds what answers the import: usually one file, but an image has several scales.
-	Files []*File
+	// Those from Certain on are not shipped as they are, but are the sources of a built package.
+	Files   []*File
+	Certain int
 	// Rules holds the config files and symbolic links that steer the import.
 	Rules []string
 	// Missing holds the paths that were tried and not found, with no extension added.
@@ -112,8 +112,6 @@ type Target struct {
 	Folders []string
 	// Unresolved marks a first-party import that nothing answers.
 	Unresolved bool
-	// Guessed is set when Files holds a package's sources in place of its built entry.
-	Guessed bool
 }
 
 // Walk returns the graph from entries on a platform: ios, android, web or Node. An entry
@@ -126,128 +124,21 @@ func (p *Project) Walk(ctx context.Context, platform string, entries []string) (
 		files:    map[string]*File{},
 		targets:  map[*resolve.Target]*Target{},
 	}
+	w.graph.walker = w
 	resolved := make([]*resolve.Target, len(entries))
 	work.Each(len(entries), func(i int) { resolved[i] = w.platform.Entry(entries[i]) })
 	for i, entry := range entries {
 		w.graph.Entries[entry] = w.target(resolved[i])
 	}
-	for done := 0; done < len(w.graph.Files) && ctx.Err() == nil; {
-		wave := w.graph.Files[done:]
-		w.expand(wave)
-		done += len(wave)
-	}
-	return w.graph, ctx.Err()
+	return w.graph, w.finish(ctx)
 }
 
-// walker builds a graph breadth first. Each wave of files is read and resolved in parallel,
-// and then added in order, so the graph does not depend on timing.
-type walker struct {
-	*Project
-	platform *resolve.Platform
-	graph    *Graph
-	files    map[string]*File
-	targets  map[*resolve.Target]*Target
+// Resolve returns what a specifier would stand for in from, such as one that the file used
+// to import, and adds what it reaches to the graph. It is not safe for concurrent use.
+func (g *Graph) Resolve(ctx context.Context, from *File, specifier string) (*Target, error) {
+	target := g.walker.target(g.walker.platform.Import(filepath.Dir(from.Path), scan.Import{Kind: scan.Static, Specifier: specifier}))
+	return target, g.walker.finish(ctx)
 }
 
-type resolvedImport struct {
-	specifier string
-	target    *resolve.Target
-}
-
-func (w *walker) expand(wave []*File) {
-	imports := make([][]resolvedImport, len(wave))
-	size := min(batchSize, (len(wave)+3)/4) // a short wave is still spread over the cores
-	work.Each((len(wave)+size-1)/size, func(batch int) {
-		first := batch * size
-		w.read(wave[first:min(first+size, len(wave))], imports[first:])
-	})
-	for i, file := range wave {
-		file.Imports = make([]Import, len(imports[i]))
-		for j, imp := range imports[i] {
-			file.Imports[j] = Import{imp.specifier, w.target(imp.target)}
-		}
-	}
-}
-
-// read sets imports[i] for each files[i], parsing in one call those that the cache lacks.
-func (w *walker) read(files []*File, imports [][]resolvedImport) {
-	var (
-		missed  []int
-		misses  []*filecache.Miss
-		sources []scan.Source
-	)
-	for i, file := range files {
-		file.Removed = len(w.opts.Removed) > 0 && w.tree.Stat(file.Path).Kind == tree.RemovedFile
-		if !source.IsScript(file.Path) {
-			continue
-		}
-		imports[i] = w.formerImports(file)
-		if file.Removed {
-			continue
-		}
-		switch facts, miss, err := w.cache.Get(file.Path, source.MaxSize); {
-		case err != nil:
-			w.resolver.Warn(file.Path, "cannot be read (%v), so any change counts for it", err)
-			imports[i] = append(imports[i], resolvedImport{target: &resolve.Target{Folders: []string{w.opts.Root}}})
-		case miss != nil:
-			missed, misses, sources = append(missed, i), append(misses, miss), append(sources, scan.Source{Path: file.Path, Text: miss.Text})
-		default:
-			imports[i] = w.resolve(imports[i], file, scan.Facts(facts))
-		}
-	}
-	for j, facts := range scan.Files(sources) {
-		w.cache.Put(misses[j], string(facts))
-		i := missed[j]
-		imports[i] = w.resolve(imports[i], files[i], facts)
-	}
-}
-
-func (w *walker) resolve(imports []resolvedImport, file *File, facts scan.Facts) []resolvedImport {
-	file.Unparsed = facts.Unparsed()
-	dir := filepath.Dir(file.Path)
-	imports = slices.Grow(imports, facts.Len())
-	for imp := range facts.Imports() {
-		imports = append(imports, resolvedImport{imp.Specifier, w.platform.Import(dir, imp)})
-	}
-	return imports
-}
-
-// formerImports returns the removed files that a changed file used to import, so that a
-// file deleted together with its import still counts as reached.
-func (w *walker) formerImports(file *File) []resolvedImport {
-	before, changed := w.opts.Before[file.Path]
-	if !changed || len(w.opts.Removed) == 0 {
-		return nil
-	}
-	var removed []string
-	for imp := range scan.Files([]scan.Source{{Path: file.Path, Text: []byte(before)}})[0].Imports() {
-		for _, path := range w.platform.Import(filepath.Dir(file.Path), imp).Files {
-			if w.tree.Stat(path).Kind == tree.RemovedFile {
-				removed = append(removed, path)
-			}
-		}
-	}
-	if removed == nil {
-		return nil
-	}
-	return []resolvedImport{{target: &resolve.Target{Files: removed}}}
-}
-
-func (w *walker) target(found *resolve.Target) *Target {
-	if target := w.targets[found]; target != nil {
-		return target
-	}
-	target := &Target{
-		Index: len(w.graph.Targets), Files: make([]*File, len(found.Files)),
-		Rules: found.Rules, Missing: found.Missing, Folders: found.Folders, Unresolved: found.Unresolved, Guessed: found.Guessed,
-	}
-	for i, path := range found.Files {
-		if w.files[path] == nil {
-			w.files[path] = &File{Index: len(w.graph.Files), Path: path}
-			w.graph.Files = append(w.graph.Files, w.files[path])
-		}
-		target.Files[i] = w.files[path]
-	}
-	w.targets[found], w.graph.Targets = target, append(w.graph.Targets, target)
-	return target
-}
+// AppEntries returns the files that the apps start from, as entries for Walk.
+func (p *Project) AppEntries() []string { return p.resolver.AppEntries() }

@@ -50,11 +50,12 @@ func (f *affectedFlags) run(cmd *cobra.Command, args []string) error {
 	case f.json:
 		err = printJSON(stdout, selection)
 	case f.explain:
-		for _, platform := range explain.Platforms(selection) {
+		for _, platform := range explain.Platforms(selection.Platforms) {
 			explain.Write(stdout, selection, platform)
 		}
 	default:
 		explain.WriteIDs(stdout, selection)
+		explain.WriteNotes(stderr, "warning", explain.Unresolved(selection))
 		explain.WriteNotes(stderr, "reached no flow", gaps)
 	}
 	if f.strict && len(gaps) > 0 {

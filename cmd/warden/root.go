@@ -24,6 +24,9 @@ or git state; 3 a --strict gap; 130 interrupted.`,
 	}
 	root.AddCommand(
 		newAffectedCommand(),
+		newWhyCommand(),
+		newCoverageCommand(),
+		newGraphCommand(),
 		newE2ECommand(),
 		newLsCommand(),
 		newDevicesCommand(),

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,21 +21,31 @@ type selectionFlags struct {
 	base      string
 	platforms []string
 	files     []string
+	precision string
 }
 
 func (f *selectionFlags) register(cmd *cobra.Command) {
-	f.cmd = cmd
+	f.registerSuite(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.config, "config", "", "config `file` (default: the nearest warden.config.* up to the git root)")
-	flags.StringSliceVar(&f.platforms, "platform", nil, "`platforms`: ios, android or web, with commas between")
+	flags.StringVar(&f.precision, "precision", "", "`unit` of change: file, or symbol for top-level declarations (default: the suite's)")
 	flags.StringVar(&f.base, "base", "", "git `ref` to compare with (default: the suite's, else the remote's default branch)")
 	flags.StringArrayVar(&f.files, "files", nil, "changed `files`, with commas or line breaks between, in place of git")
+}
+
+// registerSuite adds only the flags that pick a config and platforms, for commands that look at no change.
+func (f *selectionFlags) registerSuite(cmd *cobra.Command) {
+	f.cmd = cmd
+	cmd.Flags().StringVar(&f.config, "config", "", "config `file` (default: the nearest warden.config.* up to the git root)")
+	cmd.Flags().StringSliceVar(&f.platforms, "platform", nil, "`platforms`: ios, android or web, with commas between")
 }
 
 // options loads the config and picks the suite that args name. Its errors are bad usage.
 func (f *selectionFlags) options(args []string) (opts affected.Options, err error) {
 	defer func() { err = exit.With(exit.Usage, err) }()
-	opts.Base = f.base
+	opts.Base, opts.Precision = f.base, f.precision
+	if !slices.Contains([]string{"", "file", "symbol"}, f.precision) {
+		return opts, fmt.Errorf("unknown --precision %q; use file or symbol", f.precision)
+	}
 	if f.cmd.Flags().Changed("files") {
 		opts.Files = f.files
 	}

@@ -189,6 +189,11 @@ func (s Set) MatchBelow(dir string) bool {
 	})
 }
 
+// Overlaps reports whether the two sets might match one path. It errs towards yes.
+func (s Set) Overlaps(other Set) bool {
+	return slices.ContainsFunc(other.Bases(), func(base string) bool { return s.Match(base) || s.MatchBelow(base) })
+}
+
 // Bases returns, for each pattern, the path at or below which to look for its matches.
 func (s Set) Bases() []string {
 	bases := make([]string, len(s.patterns))

@@ -43,6 +43,17 @@ func Split(path string) (stem, platform, ext string) {
 	return stem, "", ext
 }
 
+// SplitAppEntry recognises a path such as apps/shop/expo-router/entry: one of the modules of
+// Expo's that start an app, written where a file of the app's folder would be.
+func SplitAppEntry(path string) (dir, specifier string, ok bool) {
+	for _, specifier := range []string{"expo-router/entry", "expo-router/entry-classic", "expo/AppEntry"} {
+		if dir, ok := strings.CutSuffix(strings.TrimSuffix(path, ".js"), "/"+specifier); ok {
+			return strings.TrimSuffix(dir, "/node_modules"), specifier, true
+		}
+	}
+	return "", "", false
+}
+
 const maxNesting = 5000
 
 // CheckNesting refuses text whose brackets nest deep enough to exhaust a recursive parser.

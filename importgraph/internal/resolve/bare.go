@@ -15,24 +15,50 @@ func (l *lookup) bare(specifier string) bool {
 	if !l.hop() {
 		return false
 	}
+	if l.name != Node && l.appEntry(specifier, l.scope.manifest) {
+		return true
+	}
 	l.Rules = append(l.Rules, l.scope.aliasRules...)
 	found, claimed := l.byBabel(specifier)
 	if found {
 		return true
 	}
+	if target, ok := l.alias(specifier); ok && filepath.IsAbs(target) {
+		if claimed = true; l.path(filepath.Clean(target)) {
+			return true
+		}
+	} else if ok && target != specifier {
+		return l.bare(target)
+	}
 	// Expo's Metro reads tsconfig paths and bare React Native's does not, so both answers count.
 	found, mapped := l.byTsconfigs(specifier)
-	if l.byPackage(specifier, found) {
-		return true
+	inPackage, firstParty := l.byPackage(specifier, found)
+	if found || inPackage || firstParty {
+		return found || inPackage
 	}
 	name, _ := splitPackage(specifier)
-	if found || l.scope.declares(name) {
+	if l.scope.declares(name) {
 		return true
 	}
 	if l.scope.doubtful(l.Resolver) {
 		l.Folders = append(l.Folders, l.Tree.Root())
 	}
 	return !claimed && !mapped && isPackageName(name)
+}
+
+// alias applies the longest of the suite's aliases that the specifier starts with.
+func (l *lookup) alias(specifier string) (string, bool) {
+	for prefix := specifier; len(l.Alias) > 0; {
+		if target, ok := l.Alias[prefix]; ok {
+			return target + specifier[len(prefix):], true
+		}
+		slash := strings.LastIndexByte(prefix, '/')
+		if slash < 0 {
+			break
+		}
+		prefix = prefix[:slash]
+	}
+	return "", false
 }
 
 func splitPackage(specifier string) (name, subpath string) {
@@ -53,37 +79,32 @@ func isPackageName(name string) bool {
 
 // byPackage follows a package that belongs to the repository. With answered set, something
 // else has already found a file, and only an exact answer is added to it.
-func (l *lookup) byPackage(specifier string, answered bool) bool {
+func (l *lookup) byPackage(specifier string, answered bool) (found, firstParty bool) {
 	if !answered {
 		l.Rules = append(l.Rules, l.scope.packageRules...)
 	}
 	own := l.scope.manifest
 	if found, redirected := l.redirect(own, specifier); redirected {
-		return found
+		return found, true
 	}
 	if strings.HasPrefix(specifier, "#") {
 		if own == nil || !own.hasImports {
-			return false
+			return false, false
 		}
 		l.Rules = append(l.Rules, own.path)
 		if l.byPackageMap(own, specifier) {
-			return true
+			return true, true
 		}
 		l.Folders = append(l.Folders, own.dir)
-		return false
+		return false, true
 	}
 	name, subpath := splitPackage(specifier)
 	packages := l.scope.findPackage(l.Resolver, name)
 	l.Rules = append(l.Rules, packages.rules...)
-	found := false
 	for _, dir := range packages.dirs {
 		found = l.inPackage(l.manifest(dir), subpath, answered) || found
 	}
-	if len(packages.dirs) > 0 && !found && !answered {
-		l.Guessed = true
-		return true
-	}
-	return found
+	return found, len(packages.dirs) > 0
 }
 
 func (l *lookup) inPackage(m *manifest, subpath string, answered bool) bool {
@@ -103,7 +124,6 @@ func (l *lookup) inPackage(m *manifest, subpath string, answered bool) bool {
 		}
 		l.takeSources(src)
 	case hasSource && slices.ContainsFunc(l.Files[first:], func(file string) bool { return isBuilt(m.dir, file) }):
-		l.Guessed = true
 		l.Folders = append(l.Folders, src)
 		l.takeSources(src)
 	}
@@ -122,8 +142,8 @@ func (l *lookup) takeSources(dir string) {
 		if name[0] == '.' || strings.HasPrefix(name, "__") || strings.Contains(name, ".test.") || strings.Contains(name, ".stories.") {
 			return false
 		}
-		if source.IsScript(name) {
-			l.note(entry)
+		if entry.IsFile() && source.IsScript(name) {
+			l.Sources = append(l.Sources, entry.Path)
 		}
 		return true
 	})

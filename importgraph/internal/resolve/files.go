@@ -152,7 +152,9 @@ func (l *lookup) context(imp scan.Import) {
 func (p *Platform) Entry(path string) *Target {
 	return p.targets.Get(request{Import: scan.Import{Specifier: path}}, func() *Target {
 		l := &lookup{Platform: p}
-		if source.IsScript(path) {
+		if dir, specifier, ok := source.SplitAppEntry(path); ok {
+			l.Unresolved = !l.appEntry(specifier, l.manifest(dir))
+		} else if source.IsScript(path) {
 			l.Unresolved = !l.variants(path)
 		} else {
 			l.Unresolved = !l.note(l.Tree.Stat(path)) && !l.path(path)

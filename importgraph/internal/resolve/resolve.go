@@ -26,6 +26,9 @@ type Options struct {
 	Apps       []string
 	Tsconfig   string
 	SourceExts []string
+	RouterRoot string
+	// Alias maps a name, or the start of a specifier, to an absolute path or to another name.
+	Alias map[string]string
 	// Before holds the earlier text of changed files.
 	Before map[string]string
 }
@@ -42,8 +45,8 @@ type Target struct {
 	Folders []string
 	// Unresolved marks a first-party import that nothing answers.
 	Unresolved bool
-	// Guessed is set when Files holds a package's sources in place of its built entry.
-	Guessed bool
+	// Sources holds the scripts of a package whose entry is built from them, or is missing.
+	Sources []string
 }
 
 // Resolver is safe for concurrent use.
@@ -171,7 +174,7 @@ type lookup struct {
 }
 
 func (l *lookup) target() *Target {
-	for _, list := range []*[]string{&l.Files, &l.Rules, &l.Missing, &l.Folders} {
+	for _, list := range []*[]string{&l.Files, &l.Sources, &l.Rules, &l.Missing, &l.Folders} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"warden/affected"
+	"warden/internal/exit"
+	"warden/internal/explain"
+)
+
+type whyFlags struct {
+	selectionFlags
+	json bool
+}
+
+func newWhyCommand() *cobra.Command {
+	var f whyFlags
+	cmd := &cobra.Command{
+		Use:   "why [SUITE] FILE",
+		Short: "List the flows that a change to a file would select, with chains",
+		Example: `  warden why src/money/price.ts
+  warden why mobile src/money/price.ts --platform android --json`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: f.run,
+	}
+	f.registerSuite(cmd)
+	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON document")
+	return cmd
+}
+
+func (f *whyFlags) run(cmd *cobra.Command, args []string) error {
+	last := len(args) - 1
+	opts, err := f.options(args[:last:last])
+	if err != nil {
+		return err
+	}
+	selection, err := affected.Why(cmd.Context(), opts, args[last])
+	if err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	explain.WriteNotes(cmd.ErrOrStderr(), "warning", selection.Warnings)
+	if f.json {
+		return printJSON(cmd.OutOrStdout(), selection)
+	}
+	explain.WriteWhy(cmd.OutOrStdout(), selection)
+	return nil
+}

@@ -1,0 +1,141 @@
+package importgraph
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"warden/importgraph/internal/resolve"
+	"warden/importgraph/internal/scan"
+	"warden/internal/filecache"
+	"warden/internal/source"
+	"warden/internal/tree"
+	"warden/internal/work"
+)
+
+// batchSize is how many files esbuild parses in one call. It holds all their syntax trees
+// until it returns, so this bounds memory.
+const batchSize = 48
+
+// walker builds a graph breadth first. Each wave of files is read and resolved in parallel,
+// and then added in order, so the graph does not depend on timing.
+type walker struct {
+	*Project
+	platform *resolve.Platform
+	graph    *Graph
+	files    map[string]*File
+	targets  map[*resolve.Target]*Target
+	expanded int // how many of graph.Files have their imports
+}
+
+func (w *walker) finish(ctx context.Context) error {
+	for w.expanded < len(w.graph.Files) && ctx.Err() == nil {
+		wave := w.graph.Files[w.expanded:]
+		w.expand(wave)
+		w.expanded += len(wave)
+	}
+	return ctx.Err()
+}
+
+type resolvedImport struct {
+	specifier string
+	target    *resolve.Target
+}
+
+func (w *walker) expand(wave []*File) {
+	imports := make([][]resolvedImport, len(wave))
+	size := min(batchSize, (len(wave)+3)/4) // a short wave is still spread over the cores
+	work.Each((len(wave)+size-1)/size, func(batch int) {
+		first := batch * size
+		w.read(wave[first:min(first+size, len(wave))], imports[first:])
+	})
+	for i, file := range wave {
+		file.Imports = make([]Import, len(imports[i]))
+		for j, imp := range imports[i] {
+			file.Imports[j] = Import{imp.specifier, w.target(imp.target)}
+		}
+	}
+}
+
+// read sets imports[i] for each files[i], parsing in one call those that the cache lacks.
+func (w *walker) read(files []*File, imports [][]resolvedImport) {
+	var (
+		missed  []int
+		misses  []*filecache.Miss
+		sources []scan.Source
+	)
+	for i, file := range files {
+		file.Removed = len(w.opts.Removed) > 0 && w.tree.Stat(file.Path).Kind == tree.RemovedFile
+		if !source.IsScript(file.Path) {
+			continue
+		}
+		imports[i] = w.formerImports(file)
+		if file.Removed {
+			continue
+		}
+		switch facts, miss, err := w.cache.Get(file.Path, source.MaxSize); {
+		case err != nil:
+			w.resolver.Warn(file.Path, "cannot be read (%v), so any change counts for it", err)
+			imports[i] = append(imports[i], resolvedImport{target: &resolve.Target{Folders: []string{w.opts.Root}}})
+		case miss != nil:
+			missed, misses, sources = append(missed, i), append(misses, miss), append(sources, scan.Source{Path: file.Path, Text: miss.Text})
+		default:
+			imports[i] = w.resolve(imports[i], file, scan.Facts(facts))
+		}
+	}
+	for j, facts := range scan.Files(sources) {
+		w.cache.Put(misses[j], string(facts))
+		i := missed[j]
+		imports[i] = w.resolve(imports[i], files[i], facts)
+	}
+}
+
+func (w *walker) resolve(imports []resolvedImport, file *File, facts scan.Facts) []resolvedImport {
+	file.Unparsed = facts.Unparsed()
+	dir := filepath.Dir(file.Path)
+	imports = slices.Grow(imports, facts.Len())
+	for imp := range facts.Imports() {
+		imports = append(imports, resolvedImport{imp.Specifier, w.platform.Import(dir, imp)})
+	}
+	return imports
+}
+
+// formerImports returns the removed files that a changed file used to import, so that a
+// file deleted together with its import still counts as reached.
+func (w *walker) formerImports(file *File) []resolvedImport {
+	before, changed := w.opts.Before[file.Path]
+	if !changed || len(w.opts.Removed) == 0 {
+		return nil
+	}
+	var removed []string
+	for imp := range scan.Files([]scan.Source{{Path: file.Path, Text: []byte(before)}})[0].Imports() {
+		for _, path := range w.platform.Import(filepath.Dir(file.Path), imp).Files {
+			if w.tree.Stat(path).Kind == tree.RemovedFile {
+				removed = append(removed, path)
+			}
+		}
+	}
+	if removed == nil {
+		return nil
+	}
+	return []resolvedImport{{target: &resolve.Target{Files: removed}}}
+}
+
+func (w *walker) target(found *resolve.Target) *Target {
+	if target := w.targets[found]; target != nil {
+		return target
+	}
+	target := &Target{
+		Index: len(w.graph.Targets), Files: make([]*File, len(found.Files)+len(found.Sources)), Certain: len(found.Files),
+		Rules: found.Rules, Missing: found.Missing, Folders: found.Folders, Unresolved: found.Unresolved,
+	}
+	for i, path := range slices.Concat(found.Files, found.Sources) {
+		if w.files[path] == nil {
+			w.files[path] = &File{Index: len(w.graph.Files), Path: path}
+			w.graph.Files = append(w.graph.Files, w.files[path])
+		}
+		target.Files[i] = w.files[path]
+	}
+	w.targets[found], w.graph.Targets = target, append(w.graph.Targets, target)
+	return target
+}
