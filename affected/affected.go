@@ -95,7 +95,10 @@ type Reason struct {
 
 // Select returns the selection. Its errors are mistakes in the options, the config or the state of git.
 func Select(ctx context.Context, opts Options) (*Selection, error) {
-	q := newQuery(opts)
+	return newQuery(opts).run(ctx)
+}
+
+func (q *query) run(ctx context.Context) (*Selection, error) {
 	selection := &Selection{SchemaVersion: schemaVersion, Suite: q.Suite.Name, Changed: []string{}, Platforms: map[string]*PlatformSelection{}}
 	if q.All || len(q.Flows) > 0 {
 		return selection, q.selectNamed(ctx, selection)
@@ -132,6 +135,8 @@ type query struct {
 	inRepo bool
 	// lenient passes over entries that do not exist, as today's config has some that an old commit lacks.
 	lenient bool
+	// given, unless nil, is the changes, sorted by path. Neither git nor Files is then asked.
+	given []git.Change
 }
 
 func newQuery(opts Options) *query {

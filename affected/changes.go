@@ -75,6 +75,9 @@ func (q *query) findChanges(ctx context.Context) (*changeSet, error) {
 }
 
 func (q *query) listChanges(ctx context.Context, set *changeSet) (changes []git.Change, err error) {
+	if q.given != nil {
+		return q.given, nil
+	}
 	if q.Files != nil {
 		return q.namedChanges()
 	}
