@@ -1,7 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +16,7 @@ import (
 type affectedFlags struct {
 	selectionFlags
 	explain, strict, json bool
+	replay                affected.ReplayOptions
 }
 
 func newAffectedCommand() *cobra.Command {
@@ -21,10 +25,14 @@ func newAffectedCommand() *cobra.Command {
 		Use:   "affected [SUITE]",
 		Short: "List the flows that this change can break",
 		Long: `Print the id of each flow that the change can break, one a line. The change is whatever
-differs from the merge base with --base, in HEAD, the index or on disk.`,
+differs from the merge base with --base, in HEAD, the index or on disk.
+
+With --replay N, print instead the share of flows that today's config and flows would have
+selected for each of the last N commits of HEAD, or of --base.`,
 		Example: `  warden affected
   warden affected mobile --base origin/main --platform ios --explain
-  warden affected --files src/money/price.ts --json`,
+  warden affected --files src/money/price.ts --json
+  warden affected --replay 100 --under src --platform ios`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.run,
 	}
@@ -32,10 +40,18 @@ differs from the merge base with --base, in HEAD, the index or on disk.`,
 	cmd.Flags().BoolVar(&f.explain, "explain", false, "print why each flow is selected, with the shortest import chain")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "exit 3 if a changed file reaches no flow")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON document")
+	cmd.Flags().IntVar(&f.replay.Commits, "replay", 0, "report the share of flows that each of the last `N` commits selects")
+	cmd.Flags().StringVar(&f.replay.Under, "under", "", "with --replay, count only the commits and changes under this `path`")
 	return cmd
 }
 
 func (f *affectedFlags) run(cmd *cobra.Command, args []string) error {
+	if cmd.Flags().Changed("replay") {
+		return f.runReplay(cmd, args)
+	}
+	if cmd.Flags().Changed("under") {
+		return exit.With(exit.Usage, errors.New("--under only narrows --replay; add --replay N, or leave it out"))
+	}
 	opts, err := f.options(args)
 	if err != nil {
 		return err
@@ -62,4 +78,34 @@ func (f *affectedFlags) run(cmd *cobra.Command, args []string) error {
 		return exit.With(exit.Gap, fmt.Errorf("--strict: %d changed file(s) reach no flow\n  add them to a flow's entries or paths, to runAll, or to ignore", len(gaps)))
 	}
 	return err
+}
+
+func (f *affectedFlags) runReplay(cmd *cobra.Command, args []string) error {
+	for _, flag := range []string{"files", "strict", "explain"} {
+		if cmd.Flags().Changed(flag) {
+			return exit.With(exit.Usage, fmt.Errorf("--%s is for one change, and --replay reads many from git; leave one of them out", flag))
+		}
+	}
+	opts, err := f.options(args)
+	if err != nil {
+		return err
+	}
+	// Catching these lets the replay remove its scratch folder.
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	show, erase := explain.ReplayProgress(cmd.ErrOrStderr())
+	f.replay.Progress = show
+	report, err := affected.Replay(ctx, opts, f.replay)
+	if erase(); ctx.Err() != nil {
+		return exit.Silent(exit.Interrupted)
+	}
+	if stop(); err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	explain.WriteNotes(cmd.ErrOrStderr(), "warning", report.Warnings)
+	if f.json {
+		return printJSON(cmd.OutOrStdout(), report)
+	}
+	explain.WriteReplay(cmd.OutOrStdout(), report)
+	return nil
 }
