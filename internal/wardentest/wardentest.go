@@ -73,3 +73,19 @@ func Repo(t testing.TB, files map[string]string) string {
 	Git(t, dir, "checkout", "-qb", "work")
 	return dir
 }
+
+// Main is the body of a TestMain: it sets *binary to the built warden, runs the tests and exits.
+func Main(m *testing.M, binary *string) {
+	dir, err := os.MkdirTemp("", "warden-test-")
+	if err == nil {
+		*binary, err = Build(dir)
+	}
+	code := 1
+	if err == nil {
+		code = m.Run()
+	} else {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	os.RemoveAll(dir)
+	os.Exit(code)
+}

@@ -31,17 +31,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "helper" {
 		os.Exit(helper(os.Args[2:]))
 	}
-	dir, err := os.MkdirTemp("", "warden-gate")
-	if err == nil {
-		binary, err = wardentest.Build(dir)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	code := m.Run()
-	os.RemoveAll(dir)
-	os.Exit(code)
+	wardentest.Main(m, &binary)
 }
 
 // keys is part of a config.
