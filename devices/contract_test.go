@@ -326,7 +326,7 @@ func TestAMissingSDKSaysWhatToInstall(t *testing.T) {
 		if err == nil {
 			_, err = d.Create(t.Context(), devices.Spec{})
 		}
-		if missing := new(devices.MissingToolError); !errors.As(err, &missing) || !strings.Contains(err.Error(), want) {
+		if missing := new(driver.MissingToolError); !errors.As(err, &missing) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want advice on %s", platform, err, want)
 		}
 	}

@@ -27,8 +27,6 @@ type (
 	SlimResult = driver.SlimResult
 	// DeadError says that a device is gone or does not answer.
 	DeadError = driver.DeadError
-	// MissingToolError says that a platform's SDK or browser is not installed, and what to install.
-	MissingToolError = driver.MissingToolError
 	// SpecError says that a profile or runtime does not exist, and lists those that do.
 	SpecError = driver.SpecError
 )
@@ -94,7 +92,7 @@ func Platforms() []string {
 }
 
 // Open returns the driver of a platform, with its records under home. It does no work: a missing
-// SDK is a *MissingToolError from the first call that needs it.
+// SDK is an error, saying what to install, from the first call that needs it.
 func Open(platform, home string) (Driver, error) {
 	home, err := filepath.Abs(home)
 	if err != nil {

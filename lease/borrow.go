@@ -121,7 +121,7 @@ func (m *Manager) claimBeyond(ctx context.Context, req Request, pool *pool, borr
 	}
 	req.Count, req.Wait = req.Count-borrowed, 0
 	holds, err := m.claim(ctx, req, pool)
-	var busy *BusyError
+	var busy *busyError
 	if errors.As(err, &busy) {
 		busy.message = strings.TrimSuffix(busy.message, busyAdvice) +
 			fmt.Sprintf("the enclosing warden lends %d that fit, and waiting for more could deadlock with it: raise its --count, or raise --max here", borrowed)

@@ -49,7 +49,7 @@ func TestAskingForMoreThanTheParentHasNeverWaits(t *testing.T) {
 	child, req := l.manager("me", parent...), web(2, 2)
 	req.Wait = time.Hour
 	_, err := child.Claim(t.Context(), req)
-	wantError[*BusyError](t, err, "phone-2 is held by bob", "lends 1")
+	wantError[*busyError](t, err, "phone-2 is held by bob", "lends 1")
 
 	must(t, other[0].Release(t.Context(), false))
 	_, ids := ready(t, child, req)

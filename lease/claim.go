@@ -32,7 +32,7 @@ type Request struct {
 //
 // Under another warden it borrows the devices of WARDEN_LEASE_IDS first.
 //
-// A refusal is a *RequestError or a *BusyError.
+// A request that can never be met is a *RequestError; any other refusal says who holds what.
 func (m *Manager) Claim(ctx context.Context, req Request) ([]*Hold, error) {
 	if req.Count < 1 || req.Count > maxCount {
 		return nil, badRequest("count must be from 1 to %d, not %d", maxCount, req.Count)
@@ -53,7 +53,7 @@ func (m *Manager) Claim(ctx context.Context, req Request) ([]*Hold, error) {
 			return nil, err
 		}
 	}
-	pool, err := survey(ctx, driver, req)
+	pool, err := m.survey(ctx, driver, req)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (m *Manager) acquire(ctx context.Context, req Request, want store.Want) ([]
 	if req.Wait > 0 {
 		what += " within " + req.Wait.String()
 	}
-	return nil, &BusyError{"could not lease " + what + obstacles(refusal.Plan) + "\n  " + busyAdvice}
+	return nil, &busyError{"could not lease " + what + obstacles(refusal.Plan) + "\n  " + busyAdvice}
 }
 
 const busyAdvice = "allow more time with --wait or more devices with --max, or end a lease with `warden release ID`"

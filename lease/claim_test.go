@@ -23,7 +23,7 @@ func TestAClaimReusesThenBootsThenCreates(t *testing.T) {
 	equal(t, "devices", ids, "phone-2 phone-1 phone-3")
 	equal(t, "calls", l.took(), "boot phone-1, create, boot phone-3")
 	for i, hold := range holds {
-		equal(t, "started", hold.Started(), i > 0)
+		equal(t, "started", hold.started.Load(), i > 0)
 	}
 }
 
@@ -60,7 +60,7 @@ func TestABigClaimWaitsEmptyHandedAndIsNotPassed(t *testing.T) {
 	equal(t, "leases", leased(t, small), "ann:phone-1")
 
 	_, err := small.Claim(t.Context(), web(1, 2))
-	wantError[*BusyError](t, err, `phone-1 is held by ann (night\nly) in /src/shop since 2`, holder[0].ID(), "big is ahead in the queue, for 2")
+	wantError[*busyError](t, err, `phone-1 is held by ann (night\nly) in /src/shop since 2`, holder[0].ID(), "big is ahead in the queue, for 2")
 	equal(t, "exit code", exit.Code(err), exit.Failed)
 	other, err := small.Claim(t.Context(), Request{Platform: "ios", Count: 1})
 	must(t, err)
@@ -198,14 +198,14 @@ func TestAPortIsNeitherLeasedNorInUse(t *testing.T) {
 	first, err := ann.ClaimPort(t.Context(), 0, 0, "metro", "")
 	must(t, err)
 	_, err = bob.ClaimPort(t.Context(), first.Port(), 1, "", "")
-	wantError[*BusyError](t, err, "port "+strconv.Itoa(first.Port())+" is held by ann (metro)")
+	wantError[*busyError](t, err, "port "+strconv.Itoa(first.Port())+" is held by ann (metro)")
 
 	server, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer server.Close()
 	used := server.Addr().(*net.TCPAddr).Port
 	_, err = bob.ClaimPort(t.Context(), used, 1, "", "")
-	wantError[*BusyError](t, err, "in use")
+	wantError[*busyError](t, err, "in use")
 	next, err := bob.ClaimPort(t.Context(), used, 50, "", "")
 	must(t, err)
 	equal(t, "a later port of the range", next.Port() > used && next.Port() < used+50, true)

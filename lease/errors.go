@@ -22,10 +22,10 @@ func badRequest(format string, args ...any) error {
 	return exit.With(exit.Usage, &RequestError{fmt.Sprintf(format, args...)})
 }
 
-// BusyError says that others have what was asked for: who, and since when. Its exit code is 1.
-type BusyError struct{ message string }
+// busyError says that others have what was asked for: who, and since when. Its exit code is 1.
+type busyError struct{ message string }
 
-func (e *BusyError) Error() string { return e.message }
+func (e *busyError) Error() string { return e.message }
 
 // obstacles returns an indented line for each holder and waiter in a claim's way.
 func obstacles(plan store.Plan) string {

@@ -16,8 +16,8 @@ type Hold struct {
 	held    *keeper.Held
 	store   store.Store
 	port    int
-	pool    *pool // nil for a port
-	started atomic.Bool
+	pool    *pool       // nil for a port
+	started atomic.Bool // Ready created or booted the device
 
 	// These change only inside held.Use.
 	device  devices.Device // as last seen; zero while the lease is a slot
@@ -46,9 +46,6 @@ func (h *Hold) Context() context.Context { return h.held.Context() }
 // out again. Call it before the process may run, and untrack once the whole group has gone.
 func (h *Hold) Track(pid int) (untrack func(), err error) { return h.held.Track(pid) }
 
-// Started reports whether Ready created or booted the device.
-func (h *Hold) Started() bool { return h.started.Load() }
-
 func (h *Hold) borrowed() bool { return h.held.Pool == store.Loans }
 
 // Release ends the groups that are still tracked and frees the lease, even if the device does not
@@ -63,7 +60,7 @@ func (h *Hold) Release(ctx context.Context, shutdown bool) error {
 	})
 }
 
-func (h *Hold) mayShutDown() bool { return !h.borrowed() && (h.device.Owned || h.Started()) }
+func (h *Hold) mayShutDown() bool { return !h.borrowed() && (h.device.Owned || h.started.Load()) }
 
 func shutDown(ctx context.Context, s store.Store, driver devices.Driver, lease store.Lease) error {
 	if err := driver.Shutdown(ctx, lease.Resource); err != nil {
@@ -74,17 +71,34 @@ func shutDown(ctx context.Context, s store.Store, driver devices.Driver, lease s
 
 // Ready returns the device once it is booted and healthy, creating it if need be. A device that
 // turns out dead is rebooted once, if warden may shut it down; then the error is a *devices.DeadError.
-// The lease stands after an error.
+// So it is for a device that was there before and does not boot. The lease stands after an error,
+// and this Manager's later claims pass a dead device over.
 func (h *Hold) Ready(ctx context.Context) (device devices.Device, err error) {
 	if h.pool == nil {
 		return device, errors.New("a port has no device")
 	}
 	err = h.held.Use(ctx, func(ctx context.Context) error {
 		defer func() { device = h.device }()
-		return h.ready(ctx)
+		err := h.ready(ctx)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		// A new device that does not boot speaks against the machine, and another would do no better.
+		if _, old := find(h.pool.devices, h.device.ID); old && !isDead(err) && errors.As(err, new(bootError)) {
+			err = &devices.DeadError{ID: h.device.ID, Reason: "it does not boot", Output: err.Error()}
+		}
+		if isDead(err) {
+			h.pool.broken.Store(h.device.ID, true)
+		}
+		return err
 	})
 	return device, err
 }
+
+// bootError is a failure of Driver.Boot.
+type bootError struct{ error }
+
+func (e bootError) Unwrap() error { return e.error }
 
 func (h *Hold) ready(ctx context.Context) error {
 	if h.borrowed() || h.device.State == devices.Booted {
@@ -197,10 +211,11 @@ func (h *Hold) probe(ctx context.Context) error {
 
 func (h *Hold) boot(ctx context.Context) error {
 	device, err := h.pool.driver.Boot(ctx, h.device.ID)
-	if err == nil {
-		h.device = device
+	if err != nil {
+		return bootError{err}
 	}
-	return err
+	h.device = device
+	return nil
 }
 
 func (h *Hold) markStarted(ctx context.Context) error {

@@ -23,6 +23,7 @@ type Manager struct {
 	ancestors []proc.Ancestor
 	getenv    func(string) string
 	driver    func(platform string) (devices.Driver, error)
+	broken    sync.Map // the ids of the devices that would not get ready; later claims pass them over
 
 	mu  sync.Mutex   // guards run
 	run *keeper.Held // carries the groups of Track; nil until there is one
@@ -55,9 +56,6 @@ func Open(home string) (*Manager, error) {
 
 // Close ends the process groups that are still tracked and releases what is still held. It shuts nothing down.
 func (m *Manager) Close() error { return m.keeper.Close() }
-
-// Owner returns the name that this process's leases are under: WARDEN_SESSION_ID, else the CI job, else the calling shell.
-func (m *Manager) Owner() string { return m.owner }
 
 // Track records a process group that serves the whole run rather than one device, such as a
 // server. If this process is killed, the group is ended before any of its leases is given out

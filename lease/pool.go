@@ -17,12 +17,13 @@ type pool struct {
 	named        devices.Spec // as the request gave it
 	spec         devices.Spec // resolved
 	adopt        bool
+	broken       *sync.Map        // the Manager's
 	devices      []devices.Device // as listed before the claim
 	cannotCreate error            // why only running devices will do, if so
 }
 
-func survey(ctx context.Context, driver devices.Driver, req Request) (*pool, error) {
-	p := &pool{driver: driver, named: devices.Spec{Profile: req.Profile, Runtime: req.Runtime}, adopt: req.Adopt}
+func (m *Manager) survey(ctx context.Context, driver devices.Driver, req Request) (*pool, error) {
+	p := &pool{driver: driver, named: devices.Spec{Profile: req.Profile, Runtime: req.Runtime}, adopt: req.Adopt, broken: &m.broken}
 	var resolving sync.WaitGroup // each call may start a slow SDK program
 	resolving.Go(func() { p.spec, p.cannotCreate = driver.Resolve(ctx, p.named) })
 	listed, err := driver.List(ctx)
@@ -56,8 +57,8 @@ func (p *pool) candidates(listed []devices.Device) []string {
 }
 
 func (p *pool) fits(device devices.Device) bool {
-	switch {
-	case !device.Owned && !p.adopt:
+	switch _, broken := p.broken.Load(device.ID); {
+	case broken, !device.Owned && !p.adopt:
 		return false
 	case !device.Owned && device.State == devices.Booted:
 		return p.fitsWhatWasNamed(device) // whoever adopts means the device that they have open, default or not

@@ -21,7 +21,7 @@ const (
 )
 
 // ClaimPort leases the first port of from to from+span-1 that nobody has leased and no program
-// is using. With from 0 it leases any such port. It does not wait: a refusal is a *BusyError or a *RequestError.
+// is using. With from 0 it leases any such port. It does not wait.
 func (m *Manager) ClaimPort(ctx context.Context, from, span int, label, repo string) (*Hold, error) {
 	if from == 0 {
 		from, span = firstAnyPort+rand.N(lastAnyPort-firstAnyPort-anyPortTries), anyPortTries
@@ -38,7 +38,7 @@ func (m *Manager) ClaimPort(ctx context.Context, from, span int, label, repo str
 		// The lease comes before the probe, which could otherwise get in the way of the port's holder.
 		held, err := m.keeper.Acquire(ctx, want, 0, nil)
 		if refusal := (*keeper.Refusal)(nil); errors.As(err, &refusal) {
-			return nil, &BusyError{fmt.Sprintf("no free port from %d to %d%s%s\n  widen the range, or stop what is using one", from, from+span-1, obstacles(refusal.Plan), unusable)}
+			return nil, &busyError{fmt.Sprintf("no free port from %d to %d%s%s\n  widen the range, or stop what is using one", from, from+span-1, obstacles(refusal.Plan), unusable)}
 		}
 		if err != nil {
 			return nil, err

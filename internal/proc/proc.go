@@ -3,6 +3,8 @@
 package proc
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"syscall"
@@ -91,16 +93,24 @@ const killWait = 10 * time.Second
 // EndGroup ends the process group that id leads or led: SIGTERM, then SIGKILL once grace has passed.
 // It returns when no member runs any more, and leaves alone a later group that has the same number.
 func EndGroup(id ID, grace time.Duration) error {
-	start, termed := time.Now(), false
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	return endGroup(ctx, id)
+}
+
+func endGroup(grace context.Context, id ID) error {
+	var termed bool
+	var killed time.Time
 	for pause := time.Millisecond; ; pause = min(2*pause, 25*time.Millisecond) {
 		running, err := id.groupRuns()
 		if err != nil || !running {
 			return err
 		}
-		switch waited := time.Since(start); {
-		case waited >= grace:
+		switch {
+		case grace.Err() != nil:
+			killed = cmp.Or(killed, time.Now())
 			refusal := syscall.Kill(-id.PID, syscall.SIGKILL)
-			if waited > grace+killWait {
+			if time.Since(killed) > killWait {
 				return errors.Join(fmt.Errorf("process group %d still runs %s after SIGKILL", id.PID, killWait), refusal)
 			}
 		case !termed:

@@ -17,6 +17,15 @@ func inspect(pid int) (status, error) {
 	return statusOf(info), nil
 }
 
+func allPIDs() ([]int, error) {
+	infos, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	pids := make([]int, len(infos))
+	for i := range infos {
+		pids[i] = int(infos[i].Proc.P_pid)
+	}
+	return pids, err
+}
+
 func groupMembers(group int) ([]status, error) {
 	infos, err := unix.SysctlKinfoProcSlice("kern.proc.pgrp", group)
 	members := make([]status, len(infos))

@@ -43,17 +43,24 @@ func parseStat(line string) (status, error) {
 	return s, errors.Join(errs[:]...)
 }
 
-func groupMembers(group int) ([]status, error) {
+func allPIDs() ([]int, error) {
 	entries, err := os.ReadDir("/proc")
+	var pids []int
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, err
+}
+
+func groupMembers(group int) ([]status, error) {
+	pids, err := allPIDs()
 	if err != nil {
 		return nil, err
 	}
 	var members []status
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
+	for _, pid := range pids {
 		if its, err := syscall.Getpgid(pid); err != nil || its != group {
 			continue
 		}

@@ -91,7 +91,8 @@ func (p *Process) Wait(ctx context.Context) int {
 	}
 }
 
-// End returns once nothing in the group runs. A group that outlasts SIGKILL stays on record,
+// End returns once nothing in the group, or in one that split from it, runs.
+// A group that outlasts SIGKILL stays on record,
 // so that its device is not given out under it.
 func (p *Process) End(grace time.Duration) {
 	if p.untrack == nil {
@@ -99,9 +100,9 @@ func (p *Process) End(grace time.Duration) {
 	}
 	untrack := p.untrack
 	p.untrack = nil
-	stop := context.AfterFunc(p.task.Kill, func() { _ = proc.EndGroup(p.id, 0) })
-	defer stop()
-	if err := proc.EndGroup(p.id, grace); err != nil {
+	ctx, cancel := context.WithTimeout(p.task.Kill, grace)
+	defer cancel()
+	if err := proc.EndFamily(ctx, p.id); err != nil {
 		fmt.Fprintf(p.task.Log, "# %v\n", err)
 		return
 	}

@@ -186,3 +186,28 @@ func TestANestedWardenBorrowsItsWorkersDevice(t *testing.T) {
 	equal(t, slices.Sorted(slices.Values(p.trace())), "inner a", "inner b")
 	equal(t, p.states(), "Shutdown", "Shutdown")
 }
+
+func TestABrokenDeviceIsPassedOver(t *testing.T) {
+	for name, fault := range map[string]struct{ call, output string }{
+		"it never boots":     {"bootstatus", "launchd_sim quit"},
+		"it stays unhealthy": {"spawn", "An error was encountered processing the command"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, keys{"max": 1}, "a")
+			broken := p.runAll(0).Flows[0].Attempts[0].UDID
+			p.sim.Inject(standin.Fault{Match: fault.call + " " + broken, Exit: 1, Output: fault.output})
+			for range 2 {
+				p.runAll(0).expect("a passed 0.0:passed")
+			}
+			equal(t, p.states(), "Shutdown", "Shutdown")
+		})
+	}
+}
+
+func TestANestedWardensRunnerEndsBeforeTheNextFlowOnItsDevice(t *testing.T) {
+	const alone = `for pid in $(cat pids); do ps -o stat= -p $pid | grep -v Z && exit 1; done; exit 0`
+	p := newProject(t, keys{"runner": sh(`[ {flow} = b ] && { ` + alone + `; }
+		[ -z "$INNER" ] && INNER=1 exec "$WARDEN" e2e --flows a
+		` + linger + `kill -9 $PPID; wait`)}, "a", "b")
+	p.runAll(1).expect("a failed 0.0:failed", "b passed 0.0:passed")
+}

@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"syscall"
+	"time"
 )
 
 // page counts its visits in a cookie and in localStorage, and tells the server what it found.
@@ -21,6 +23,16 @@ func helper(args []string) int {
 	switch args[0] {
 	case "serve": // PORT
 		err = http.ListenAndServe("127.0.0.1:"+args[1], http.HandlerFunc(serve))
+	case "detach": // session|group: leaves the runner's process group, and stays
+		if args[1] == "session" {
+			_, err = syscall.Setsid()
+		} else {
+			err = syscall.Setpgid(0, 0)
+		}
+		if err == nil {
+			fmt.Println(os.Getpid())
+			time.Sleep(10 * time.Minute)
+		}
 	case "get": // PORT
 		err = request(http.MethodGet, "http://127.0.0.1:"+args[1])
 	case "open": // CDP_URL PAGE_URL

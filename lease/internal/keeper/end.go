@@ -128,13 +128,15 @@ func (k *Keeper) awaitNotice(ctx context.Context, seized []store.Seized, own str
 
 // endGroups ends every tracked group at once, and returns for each lease what keeps it from being freed.
 func endGroups(seized []store.Seized) []error {
+	grace, cancel := context.WithTimeout(context.Background(), termGrace)
+	defer cancel()
 	errs := make([]error, len(seized))
 	var mu sync.Mutex // guards errs
 	var ending sync.WaitGroup
 	for i, one := range seized {
 		for _, group := range one.Groups {
 			ending.Go(func() {
-				err := proc.EndGroup(group, termGrace)
+				err := proc.EndFamily(grace, group)
 				mu.Lock()
 				defer mu.Unlock()
 				errs[i] = errors.Join(errs[i], err)

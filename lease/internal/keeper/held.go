@@ -3,6 +3,7 @@ package keeper
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"warden/internal/proc"
@@ -40,17 +41,31 @@ func (h *Held) Use(ctx context.Context, do func(context.Context) error) error {
 	return err
 }
 
-// Track records the process group that pid leads, until untrack is called.
+// Track records the process group that pid leads, until untrack is called. It first ends what
+// a dead borrower left running, which would share the device with the new process.
 func (h *Held) Track(pid int) (untrack func(), err error) {
 	group, err := proc.Identify(pid)
 	if err != nil {
 		return nil, err
+	}
+	if err := h.endLapsedLoans(); err != nil {
+		return nil, h.noticeLoss(err)
 	}
 	if err := h.keeper.store.Track(context.Background(), h.Lease, group); err != nil {
 		return nil, h.noticeLoss(err)
 	}
 	// A record that stays behind is harmless: its group is found to be gone.
 	return func() { _ = h.keeper.store.Untrack(context.Background(), h.Lease, group) }, nil
+}
+
+func (h *Held) endLapsedLoans() error {
+	state, err := h.keeper.store.State(context.Background())
+	if err != nil {
+		return err
+	}
+	loans := slices.DeleteFunc(state.Leases, func(l store.Lease) bool { return !l.Lapsed || l.Pool != store.Loans || l.Resource != h.ID })
+	_, err = h.keeper.end(context.Background(), loans, "", nil)
+	return err
 }
 
 // Release ends the lease's processes and loans, calls last (if not nil) while the resource is still
