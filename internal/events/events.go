@@ -3,6 +3,7 @@
 package events
 
 import (
+	"slices"
 	"sync"
 	"time"
 )
@@ -164,3 +165,10 @@ func (s *Stream) OK() bool {
 
 // State returns the folded state. It may be read only while nothing emits.
 func (s *Stream) State() *State { return &s.state }
+
+// AnyRed reports whether some flow that has not passed has had a red run.
+func (s *Stream) AnyRed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.state.Flows, func(f Flow) bool { return f.Verdict != Passed && f.LastRed() != nil })
+}

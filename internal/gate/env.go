@@ -43,12 +43,11 @@ func inheritedEnv() map[string]string {
 }
 
 // loadEnv lays env over each envFile in turn.
-func loadEnv(plan Plan) (map[string]subst.Template, error) {
+func loadEnv(plan Plan, inherited map[string]string) (map[string]subst.Template, error) {
+	known := maps.Clone(inherited)
 	// A dotenv file expands $NAME as it is read, and ports are not leased yet, so they expand to themselves.
-	ports := portEnv(make([]int, len(plan.Run.Ports)))
-	var prelude strings.Builder
-	for name := range ports {
-		fmt.Fprintf(&prelude, "%s='${%[1]s}'\n", name)
+	for name := range portEnv(make([]int, len(plan.Run.Ports))) {
+		known[name] = "${" + name + "}"
 	}
 	plain := map[string]string{}
 	for _, file := range plan.Run.EnvFile {
@@ -56,11 +55,12 @@ func loadEnv(plan Plan) (map[string]subst.Template, error) {
 		if err != nil {
 			return nil, fmt.Errorf("envFile: %w", err)
 		}
-		parsed, err := godotenv.Unmarshal(prelude.String() + string(data))
-		if _, nameless := parsed[""]; err != nil || nameless {
+		parsed, ok := parseDotenv(string(data), known)
+		if !ok {
 			// The parser's own message quotes the file, secrets included.
 			return nil, fmt.Errorf("envFile: %s has a line that is not NAME=value, or a quote that is not closed", file)
 		}
+		maps.Copy(known, parsed)
 		maps.Copy(plain, parsed)
 	}
 	maps.Copy(plain, plan.Run.Env)
@@ -72,6 +72,26 @@ func loadEnv(plan Plan) (map[string]subst.Template, error) {
 		env[name] = subst.Ports(value)
 	}
 	return env, nil
+}
+
+// parseDotenv lets $NAME stand for a known variable too. The parser expands only what the text itself
+// defines, and cannot quote every value, so those are defined as markers that are replaced afterwards.
+func parseDotenv(data string, known map[string]string) (env map[string]string, ok bool) {
+	var prelude strings.Builder
+	var markers []string
+	for _, use := range regexp.MustCompile(`\$\{?([A-Z0-9_]+)`).FindAllStringSubmatch(data, -1) {
+		if value, isKnown := known[use[1]]; isKnown {
+			fmt.Fprintf(&prelude, "%s='\x00%[1]s\x00'\n", use[1])
+			markers = append(markers, "\x00"+use[1]+"\x00", value)
+		}
+	}
+	env, err := godotenv.Unmarshal(prelude.String() + strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(data))
+	values := strings.NewReplacer(markers...)
+	for name, value := range env {
+		env[name] = values.Replace(value)
+	}
+	_, nameless := env[""]
+	return env, err == nil && !nameless
 }
 
 // readExports reads the NAME=value lines that before wrote. Values are taken as they stand.

@@ -59,7 +59,9 @@ func (r *run) claimPorts(ctx context.Context, ranges []config.PortRange) (ports 
 		ports = append(ports, hold.Port())
 		// Another run may now serve another app there.
 		context.AfterFunc(hold.Context(), func() {
-			r.abort(fmt.Errorf("the lease on port %d was released from elsewhere", hold.Port()))
+			if errors.Is(context.Cause(hold.Context()), lease.ErrLost) {
+				r.abort(fmt.Errorf("the lease on port %d was released from elsewhere", hold.Port()))
+			}
 		})
 	}
 	return ports, nil

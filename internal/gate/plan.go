@@ -72,7 +72,7 @@ func Prepare(plan Plan) (*Gate, error) {
 		return nil, fmt.Errorf("project: its root %s is not a folder", plan.Dir)
 	}
 	var err error
-	if g.env, err = loadEnv(plan); err != nil {
+	if g.env, err = loadEnv(plan, g.inherited); err != nil {
 		return nil, err
 	}
 	if g.appHash, err = hashApps(plan.Apps); err != nil {

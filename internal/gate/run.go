@@ -73,7 +73,12 @@ func (g *Gate) Run(ctx context.Context, host Host) (*events.State, error) {
 	unannounced := context.AfterFunc(ctx, announce)
 	if len(g.plan.Jobs) > 0 && ctx.Err() == nil {
 		err = r.execute(ctx)
-		r.cleanUp(err == nil && stream.OK() && !g.plan.KeepUp)
+		// Devices stay up only where there is a failure to look at.
+		failed := err != nil || !stream.OK()
+		if ctx.Err() != nil {
+			failed = stream.AnyRed()
+		}
+		r.cleanUp(!failed && !g.plan.KeepUp)
 	}
 	var end events.RunEnded
 	if !unannounced() {

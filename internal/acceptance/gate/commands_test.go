@@ -214,3 +214,12 @@ func TestFlagsBeatThePlatformWhichBeatsTheSuite(t *testing.T) {
 	}
 	contains(t, p.runAll(2, "--profile", "iPhone 99").stderr, "iPhone 99")
 }
+
+func TestAnEnvFileExpandsEarlierVariablesWithAnyLineEnding(t *testing.T) {
+	p := newProject(t, keys{"envFile": []string{"one.env", "two.env"}, "runner": sh(note("$A|$B|$C|$D|$ODD"))}, "a")
+	p.env = append(p.env, `ODD=it's "$x"\`)
+	p.write("one.env", "# old line endings\rA=1\rB=${ODD}!\r")
+	p.write("two.env", "C=\"$A-$A\"\r\nA=2\r\nD='$A'\r\n")
+	p.runAll(0)
+	equal(t, p.trace(), `2|it's "$x"\!|1-1|$A|it's "$x"\`)
+}

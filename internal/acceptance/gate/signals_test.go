@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"warden/internal/proc"
 	"warden/internal/standin"
 )
 
@@ -111,4 +112,60 @@ func TestAClosedPipeSkipsNoCleanUp(t *testing.T) {
 	equal(t, p.trace(), "after")
 	equal(t, p.states(), "Shutdown")
 	contains(t, p.read("report.json"), `"ok": true`)
+}
+
+// detach starts a child in a session or group of its own, as Playwright and timeout(1) do.
+func detach(kind string) string {
+	return `"$HELPER" helper detach ` + kind + ` >> pids & until [ -s pids ]; do sleep 0.02; done; `
+}
+
+func TestAChildThatLeftTheRunnersGroupEndsWithIt(t *testing.T) {
+	t.Run("interrupted", func(t *testing.T) {
+		p := newProject(t, keys{"runner": sh(detach("session") + hang)}, "a")
+		c := p.startAll()
+		p.untilLines("started", 1)
+		c.signal(syscall.SIGINT)
+		c.wait(130)
+	})
+	t.Run("warden is killed", func(t *testing.T) {
+		p := newProject(t, keys{"runner": sh(detach("session") + hang)}, "a")
+		c := p.startAll()
+		p.untilLines("started", 1)
+		c.signal(syscall.SIGKILL)
+		c.wait(-1)
+		p.start("release", "--mine").wait(0)
+	})
+	t.Run("the runner exits", func(t *testing.T) {
+		newProject(t, keys{"runner": sh(detach("group"))}, "a").runAll(0)
+	})
+}
+
+func TestADaemonOutlivesTheRunnerThatStartedIt(t *testing.T) {
+	// As adb's server must, which other workers and runs share.
+	p := newProject(t, keys{"runner": sh(detach("session"))}, "a")
+	p.runAll(0)
+	daemons := p.strays()
+	if len(daemons) != 1 {
+		t.Fatalf("daemons: %v", daemons)
+	}
+	if err := proc.EndGroup(daemons[0], 0); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAnInterruptedRunShutsDownItsDevicesUnlessAFlowFailed(t *testing.T) {
+	for name, c := range map[string]struct{ first, flag, state string }{
+		"nothing failed": {"true", "--no-shutdown=false", "Shutdown"},
+		"no-shutdown":    {"true", "--no-shutdown", "Booted"},
+		"a flow failed":  {"false", "--no-shutdown=false", "Booted"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, keys{"runner": sh(firstTime("exec "+c.first) + hang)}, "a", "b")
+			run := p.startAll(c.flag)
+			p.untilLines("started", 1)
+			run.signal(syscall.SIGTERM)
+			run.wait(130)
+			equal(t, p.states(), c.state)
+		})
+	}
 }
