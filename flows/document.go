@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"warden/internal/yamlnode"
 )
 
 // document is what a Maestro or Argent file says about itself and other files.
@@ -39,71 +40,11 @@ func parseDocument(data []byte) *document {
 		}
 		for _, top := range root.Content {
 			if first {
-				doc.Name, doc.Tags = scalar(field(top, "name")), scalars(field(top, "tags"))
+				doc.Name, doc.Tags = yamlnode.Scalar(yamlnode.Field(top, "name")), yamlnode.Scalars(yamlnode.Field(top, "tags"))
 			}
 			doc.visit(top)
 		}
 	}
-}
-
-func follow(node *yaml.Node) *yaml.Node {
-	if node != nil && node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-func pairs(node *yaml.Node) iter.Seq2[string, *yaml.Node] {
-	return func(yield func(string, *yaml.Node) bool) {
-		node = follow(node)
-		for i := 0; node != nil && node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
-			if !yield(node.Content[i].Value, node.Content[i+1]) {
-				return
-			}
-		}
-	}
-}
-
-// field returns the value of a mapping's key, which may come from a mapping merged in with <<.
-func field(node *yaml.Node, name string) *yaml.Node {
-	var merged *yaml.Node
-	for key, value := range pairs(node) {
-		if key == name {
-			return value
-		}
-		if key == "<<" {
-			merged = value
-		}
-	}
-	for key, value := range pairs(merged) {
-		if key == name {
-			return value
-		}
-	}
-	return nil
-}
-
-func scalar(node *yaml.Node) string {
-	if node = follow(node); node == nil || node.Kind != yaml.ScalarNode || node.Tag == "!!null" {
-		return ""
-	}
-	return node.Value
-}
-
-// scalars reads a list of strings, or one string.
-func scalars(nodes ...*yaml.Node) (values []string) {
-	for _, node := range nodes {
-		items := []*yaml.Node{node}
-		if node = follow(node); node != nil && node.Kind == yaml.SequenceNode {
-			items = node.Content
-		}
-		for _, item := range items {
-			if value := scalar(item); value != "" {
-				values = append(values, value)
-			}
-		}
-	}
-	return values
 }
 
 // visit looks for commands at any depth, so that hooks and the nesting of later Maestro
@@ -117,14 +58,14 @@ func (d *document) visit(node *yaml.Node) {
 	if node.Kind != yaml.MappingNode {
 		return
 	}
-	for key, value := range pairs(node) {
+	for key, value := range yamlnode.Pairs(node) {
 		switch key {
 		case "runFlow", "run":
-			d.Subflows = append(d.Subflows, scalars(value, field(value, "file"))...)
+			d.Subflows = append(d.Subflows, yamlnode.Scalars(value, yamlnode.Field(value, "file"))...)
 		case "retry":
-			d.Subflows = append(d.Subflows, scalars(field(value, "file"))...)
+			d.Subflows = append(d.Subflows, yamlnode.Scalars(yamlnode.Field(value, "file"))...)
 		case "runScript", "addMedia":
-			d.Files = append(d.Files, scalars(value, field(value, "file"), field(value, "files"))...)
+			d.Files = append(d.Files, yamlnode.Scalars(value, yamlnode.Field(value, "file"), yamlnode.Field(value, "files"))...)
 		case "launch":
 			d.addLaunch(value)
 		case "env", "arguments":
@@ -135,7 +76,7 @@ func (d *document) visit(node *yaml.Node) {
 }
 
 func (d *document) addLaunch(value *yaml.Node) {
-	for key := range pairs(value) {
+	for key := range yamlnode.Pairs(value) {
 		for _, platform := range []string{"ios", "android", "web"} {
 			if (key == platform || key == "native" && platform != "web") && !slices.Contains(d.Launches, platform) {
 				d.Launches = append(d.Launches, platform)

@@ -10,6 +10,7 @@ import (
 
 	"warden/internal/text"
 	"warden/internal/tree"
+	"warden/internal/yamlnode"
 )
 
 // maestroConfig is the config.yaml at the top of the flows folder. The zero value admits every flow.
@@ -36,13 +37,13 @@ func (f *finder) readMaestroConfig() (*maestroConfig, error) {
 			break
 		}
 		top := root.Content[0]
-		order := field(top, "executionOrder")
+		order := yamlnode.Field(top, "executionOrder")
 		return &maestroConfig{
-			flows:         scalars(field(top, "flows")),
-			includeTags:   scalars(field(top, "includeTags")),
-			excludeTags:   scalars(field(top, "excludeTags")),
-			flowsOrder:    scalars(field(order, "flowsOrder")),
-			stopOnFailure: strings.EqualFold(scalar(field(order, "continueOnFailure")), "false"),
+			flows:         yamlnode.Scalars(yamlnode.Field(top, "flows")),
+			includeTags:   yamlnode.Scalars(yamlnode.Field(top, "includeTags")),
+			excludeTags:   yamlnode.Scalars(yamlnode.Field(top, "excludeTags")),
+			flowsOrder:    yamlnode.Scalars(yamlnode.Field(order, "flowsOrder")),
+			stopOnFailure: strings.EqualFold(yamlnode.Scalar(yamlnode.Field(order, "continueOnFailure")), "false"),
 		}, nil
 	}
 	return &maestroConfig{}, nil
