@@ -25,8 +25,9 @@ type Commit struct {
 
 // offline returns a command that cannot add to the object store, as a partial clone does
 // when it fetches what it lacks. The empty list of protocols is for a git older than 2.45.
+// The file system monitor is off because diff-tree would run its hook.
 func (r Repo) offline(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := r.command(ctx, args...)
+	cmd := r.command(ctx, append([]string{"-c", "core.fsmonitor="}, args...)...)
 	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
 	return cmd
 }
@@ -42,7 +43,7 @@ func (r Repo) History(ctx context.Context, rev string, n int, under string) (com
 	if _, err := r.run(ctx, "rev-parse", "--git-dir"); err != nil {
 		return nil, false, err
 	}
-	if !r.hasCommit(ctx, rev) {
+	if _, err := r.runOffline(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", rev+"^{commit}"); err != nil {
 		if rev == "HEAD" {
 			return nil, false, cmp.Or(ctx.Err(), errors.New("this branch has no commit yet; commit first, or name another with --base"))
 		}
@@ -117,7 +118,7 @@ type Difference struct {
 // Diff compares two commits, and sorts the result by path. An empty from holds no file.
 func (r Repo) Diff(ctx context.Context, from, to string) (diff []Difference, err error) {
 	if from == "" {
-		if from, err = r.run(ctx, "hash-object", "-t", "tree", "--stdin"); err != nil {
+		if from, err = r.runOffline(ctx, "hash-object", "-t", "tree", "--stdin"); err != nil {
 			return nil, err
 		}
 	}
