@@ -5,7 +5,7 @@ export CGO_ENABLED := 0
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
-.PHONY: build test lint demo cross
+.PHONY: build test lint demo cross bench
 
 build:
 	@scripts/setup.sh go
@@ -14,6 +14,12 @@ build:
 test: build
 	@scripts/setup.sh git ps browser adb
 	WARDEN_TEST_BINARY="$$PWD/bin/warden" go test -count=1 ./...
+
+# MATTERMOST names a checkout of mattermost-mobile. `go run ./internal/bench -h` lists BENCHFLAGS.
+bench: build
+	@scripts/setup.sh git ps browser
+	go run ./internal/bench -mattermost "$$MATTERMOST" $(BENCHFLAGS)
+	WARDEN_TEST_BINARY="$$PWD/bin/warden" go test -p 1 -run '^$$' -bench . ./internal/acceptance/gate ./lease ./internal/proc ./devices/internal/web
 
 demo: build
 	@scripts/demo.sh
