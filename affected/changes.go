@@ -12,6 +12,7 @@ import (
 	"warden/internal/git"
 	"warden/internal/glob"
 	"warden/internal/source"
+	"warden/internal/symbols"
 	"warden/internal/text"
 	"warden/internal/tree"
 )
@@ -20,6 +21,9 @@ type change struct {
 	git.Change
 	name    string // the path as it is shown
 	removed bool
+	// At symbol precision: its earlier versions, and whether it is JSON whose layout alone has changed.
+	symbols   symbols.Change
+	sameValue bool
 }
 
 // within reports whether the change is in the set, or for a folder, whether it may be.
@@ -71,6 +75,9 @@ func (q *query) findChanges(ctx context.Context) (*changeSet, error) {
 		set.list = append(set.list, c)
 	}
 	set.recall(ctx)
+	if q.bySymbol() {
+		set.readEarlier(ctx)
+	}
 	return set, ctx.Err()
 }
 

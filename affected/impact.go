@@ -9,6 +9,7 @@ import (
 	"warden/importgraph"
 	"warden/internal/glob"
 	"warden/internal/source"
+	"warden/internal/symbols"
 	"warden/internal/work"
 )
 
@@ -35,6 +36,7 @@ type scene struct {
 	*judge
 	platform  string
 	reversed  *reversed
+	symbols   *symbols.Graph
 	origins   []origin                // by change
 	fragments [][]string              // by change
 	entries   [][]*importgraph.Target // by plan
@@ -50,12 +52,17 @@ func (j *judge) impactsOn(ctx context.Context, platform string) ([]impact, error
 	if err != nil {
 		return nil, err
 	}
+	linked, err := j.linkSymbols(ctx, graph) // first, as it may add to the graph
+	if err != nil {
+		return nil, err
+	}
 	sc := &scene{
-		judge: j, platform: platform, origins: j.origins(graph, platform, j.changes), fragments: j.changedFragments(),
+		symbols: linked,
+		judge:   j, platform: platform, origins: j.origins(graph, platform, j.changes), fragments: j.changedFragments(),
 		entries: make([][]*importgraph.Target, len(j.plans)), shell: targetsOf(graph, j.shell),
 	}
-	for i, p := range j.plans {
-		sc.entries[i] = targetsOf(graph, p.entries)
+	for i := range j.plans {
+		sc.entries[i] = targetsOf(graph, j.entriesOn(platform, i))
 	}
 	sc.reversed, sc.screens = reverseGraph(graph), j.screens(graph)
 	impacts := make([]impact, len(j.changes.list))

@@ -8,6 +8,7 @@ import (
 	"warden/flows"
 	"warden/importgraph"
 	"warden/internal/glob"
+	"warden/internal/symbols"
 	"warden/internal/tree"
 )
 
@@ -15,11 +16,12 @@ import (
 // each covers, and the graphs.
 type survey struct {
 	*query
-	tree    *tree.Tree
-	apps    []string
-	project *importgraph.Project
-	set     *flows.Set
-	plans   []*plan
+	tree      *tree.Tree
+	apps      []string
+	project   *importgraph.Project
+	summaries *symbols.Summaries // nil at file precision
+	set       *flows.Set
+	plans     []*plan
 	// includers is set.Includes, reversed.
 	includers map[string][]string
 	entries   []string // of every plan, and of the shell
@@ -36,6 +38,9 @@ func (q *query) open(ctx context.Context, past past) (*survey, error) {
 	s := &survey{query: q, tree: tree.New(q.root, past.removed), graphs: map[string]*importgraph.Graph{}}
 	s.apps = s.findApps()
 	s.project = s.openProject(past)
+	if q.bySymbol() {
+		s.summaries = symbols.Open(q.CacheDir, q.root)
+	}
 
 	var named []string
 	for _, rule := range q.Suite.Flows {
@@ -99,10 +104,17 @@ func (q *query) survey(ctx context.Context, past past) (*survey, error) {
 	return s, nil
 }
 
-func (s *survey) close() { s.project.Close() }
+func (s *survey) close() {
+	s.project.Close()
+	if s.summaries != nil {
+		s.summaries.Close()
+	}
+}
 
 func (s *survey) graph(ctx context.Context, platform string) (graph *importgraph.Graph, err error) {
-	if s.graphs[platform] == nil {
+	if s.graphs[platform] == nil && s.inference != nil {
+		s.graphs[platform], err = s.inferOn(ctx, platform)
+	} else if s.graphs[platform] == nil {
 		s.graphs[platform], err = s.project.Walk(ctx, platform, s.entries)
 	}
 	return s.graphs[platform], err

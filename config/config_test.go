@@ -134,7 +134,8 @@ func TestMistakesInTheProgram(t *testing.T) {
 		"export default " + strings.Repeat("[", 100_000):      "nest more than",
 		"//" + strings.Repeat("x", 9<<20):                     "limit of 8 MiB",
 		"export default { projects: [{name:'a'},{name:'a'}]}": "used twice",
-		"for (;;);": "endless loop",
+		"throw { toString() { throw 1; } };":                  "cannot be shown",
+		"for (;;);":                                           "endless loop",
 	} {
 		if _, err := load(t, map[string]string{"warden.config.ts": source}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q\ngot  %v\nwant %s", source, err, want)

@@ -125,12 +125,17 @@ func (p *Project) Walk(ctx context.Context, platform string, entries []string) (
 		targets:  map[*resolve.Target]*Target{},
 	}
 	w.graph.walker = w
-	resolved := make([]*resolve.Target, len(entries))
+	return w.graph, w.graph.AddEntries(ctx, entries)
+}
+
+// AddEntries adds entries, and what they reach, to the graph. It is not safe for concurrent use.
+func (g *Graph) AddEntries(ctx context.Context, entries []string) error {
+	w, resolved := g.walker, make([]*resolve.Target, len(entries))
 	work.Each(len(entries), func(i int) { resolved[i] = w.platform.Entry(entries[i]) })
 	for i, entry := range entries {
 		w.graph.Entries[entry] = w.target(resolved[i])
 	}
-	return w.graph, w.finish(ctx)
+	return w.finish(ctx)
 }
 
 // Resolve returns what a specifier would stand for in from, such as one that the file used

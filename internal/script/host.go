@@ -71,12 +71,9 @@ path.posix = path;`,
 	"process": `module.exports = process;`,
 }
 
-// stubModule accepts any property, call or construction, and iterates as nothing.
-const stubModule = `const stub = new Proxy(function () {}, {
-  get: (_, key) => key === Symbol.toPrimitive ? () => "" : key === Symbol.iterator ? () => [][Symbol.iterator]()
-    : key === "then" || key === "__esModule" ? undefined : stub,
-  getPrototypeOf: () => stub,
-  apply: () => stub,
-  construct: () => stub,
-});
-module.exports = stub;`
+// stubModule accepts any property, call or construction, iterates as nothing and has no error.
+// An ES import of it reads through its prototype.
+const stubModule = `const get = (_, key) => key === Symbol.toPrimitive ? () => "" : key === Symbol.iterator ? () => [][Symbol.iterator]()
+  : ["then", "error", "__esModule"].includes(key) ? undefined : stub;
+const prototype = new Proxy({}, { get });
+const stub = module.exports = new Proxy(function () {}, { get, getPrototypeOf: () => prototype, apply: () => stub, construct: () => stub });`

@@ -105,10 +105,16 @@ func settle(value goja.Value) (goja.Value, error) {
 	return nil, errors.New("it waits for a promise that never settles; there are no timers and no I/O here")
 }
 
-func (r *Runtime) guard(run func() error) error {
+func (r *Runtime) guard(run func() error) (err error) {
 	timer := time.AfterFunc(timeLimit, func() { r.VM.Interrupt(nil) })
 	defer timer.Stop()
-	err := run()
+	// Looking at a thrown value runs more of the user's code, and goja panics if that fails.
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it threw a value that cannot be shown; throw an Error")
+		}
+	}()
+	err = run()
 	var (
 		interrupted *goja.InterruptedError
 		overflow    *goja.StackOverflowError

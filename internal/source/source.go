@@ -32,6 +32,12 @@ func Loader(path string) api.Loader {
 // IsScript reports whether the file at path is JavaScript or TypeScript.
 func IsScript(path string) bool { return Loader(path) != api.LoaderNone }
 
+// IsData reports whether a path or specifier names JSON, an image, a font or other media: a value, with no code to run.
+func IsData(path string) bool {
+	ext := filepath.Ext(path)
+	return ext != "" && strings.Contains(".json.png.jpg.jpeg.gif.webp.avif.svg.ttf.otf.mp3.mp4.m4a.wav.aac.mov.pdf.", ext+".")
+}
+
 // Split takes a path such as src/map.ios.tsx apart into src/map, ios and .tsx. The platform
 // is ios, android, web, native or empty.
 func Split(path string) (stem, platform, ext string) {

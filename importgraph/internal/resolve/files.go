@@ -2,9 +2,11 @@ package resolve
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/dlclark/regexp2/v2"
 
 	"warden/importgraph/internal/scan"
 	"warden/internal/source"
@@ -131,13 +133,21 @@ func (l *lookup) hop() bool {
 	return l.hops <= maxHops
 }
 
-// context takes every file of a folder that require.context's filter accepts. Go lacks
-// some of JavaScript's regular expressions, such as lookahead; those accept everything.
+// context takes every file of a folder that require.context's filter accepts, or cannot decide on.
 func (l *lookup) context(imp scan.Import) {
-	filter, err := regexp.Compile(imp.Filter)
+	filter, err := regexp2.Compile(imp.Filter, regexp2.ECMAScript) // Go's own has no lookahead, which Storybook's filters use
+	accepts := func(name string) bool {
+		if err != nil {
+			return true
+		}
+		var matches bool
+		filter.MatchTimeout = time.Second
+		matches, err = filter.MatchString(name)
+		return matches || err != nil
+	}
 	l.Rules = append(l.Rules, l.Tree.Dir(imp.Specifier).Links...)
 	l.Tree.Walk(imp.Specifier, func(path string, entry tree.Entry) bool {
-		if entry.IsFile() && (err != nil || filter.MatchString("./"+tree.Rel(imp.Specifier, path))) {
+		if entry.IsFile() && accepts("./"+tree.Rel(imp.Specifier, path)) {
 			l.note(entry)
 		}
 		return !imp.Flat

@@ -30,7 +30,7 @@ const (
 type Import struct {
 	Kind      Kind
 	Specifier string
-	// Filter and Flat are require.context's regular expression, in Go's syntax, and whether it skips subfolders.
+	// Filter and Flat are require.context's regular expression, with (?i) for its i flag, and whether it skips subfolders.
 	Filter string
 	Flat   bool
 }

@@ -1,0 +1,190 @@
+package symbols
+
+import (
+	"context"
+	"slices"
+
+	"warden/importgraph"
+	"warden/internal/symbols/summary"
+)
+
+// A node is something whose behaviour can change: an item, an export, or a file's loading.
+type node int32
+
+const none node = -1
+
+// Graph is the declarations of an app, with the edges turned towards their users.
+type Graph struct {
+	files   []*file // indexed as the import graph's are
+	nodes   []nodeInfo
+	edges   []edge
+	globals map[string]node
+	// written holds the items that some code assigns to or changes.
+	written map[node]bool
+	// effects holds the items that may do anything when their file loads.
+	effects []node
+}
+
+type nodeInfo struct {
+	file  *file // nil for a global
+	label string
+	users int32 // 1 more than the index in edges of its first user; 0 for none
+}
+
+// Edges are linked lists in one slice, which costs far fewer allocations than a slice for each node.
+type edge struct {
+	user node
+	next int32
+}
+
+// Labels of the nodes that have no name in the source.
+const (
+	loadLabel    = "(on load)"
+	importsLabel = "(imports)"
+)
+
+func (g *Graph) newNode(f *file, label string) node {
+	g.nodes = append(g.nodes, nodeInfo{file: f, label: label})
+	return node(len(g.nodes) - 1)
+}
+
+// depend records that user may behave differently if used does.
+func (g *Graph) depend(user, used node) {
+	if user != used && user != none {
+		g.edges = append(g.edges, edge{user, g.nodes[used].users})
+		g.nodes[used].users = int32(len(g.edges))
+	}
+}
+
+func (g *Graph) global(name string) node {
+	if _, known := g.globals[name]; !known {
+		g.globals[name] = g.newNode(nil, name)
+	}
+	return g.globals[name]
+}
+
+// A file is one of the import graph's, with its nodes.
+type file struct {
+	*importgraph.File
+	graph *Graph
+	// now is nil for a file that can only be taken as a whole. earlier is set only for one that has changed.
+	now     *version
+	earlier []*version
+	script  bool
+	hash    uint64
+	// all stands for every export, and load for what importing the file runs.
+	all, load node
+	// started stands for importing the file first, as an entry or through require or import().
+	started node
+	exports map[exportKey]node
+
+	change *Change
+	// whole is set when all of the file counts as changed. seeds holds the nodes that have changed.
+	whole bool
+	seeds []node
+
+	cycle int // the same for files that load each other; 0 outside a cycle
+	// ordered marks a file whose place in the order of loading can be noticed.
+	ordered bool
+}
+
+// A version is a file's summary at one time, with its names resolved against today's files.
+type version struct {
+	*summary.Module
+	file    *file
+	first   node // of its items, which have consecutive nodes
+	byName  map[string]int
+	exports map[string]summary.Ref
+	targets map[string][]*importgraph.File
+	stars   *starTable // made when first needed
+	// changed marks the items of today's version that differ from an earlier one, and the reverse.
+	changed []bool
+}
+
+func (g *Graph) addFile(imported *importgraph.File, module *summary.Module) *file {
+	f := &file{File: imported, graph: g, script: module != nil, started: none}
+	f.all, f.load = g.newNode(f, ""), g.newNode(f, loadLabel)
+	if f.script {
+		f.hash = module.Hash
+	}
+	if f.script && !module.Opaque && !f.Removed {
+		f.now = f.newVersion(module)
+		for _, imp := range f.Imports {
+			if known := f.now.targets[imp.Specifier]; known != nil {
+				f.now.targets[imp.Specifier] = slices.Concat(known, imp.Files)
+			} else {
+				f.now.targets[imp.Specifier] = imp.Files
+			}
+		}
+	}
+	g.files = append(g.files, f)
+	return f
+}
+
+func (f *file) newVersion(module *summary.Module) *version {
+	v := &version{
+		Module: module, file: f, first: node(len(f.graph.nodes)), byName: make(map[string]int, len(module.Items)),
+		exports: make(map[string]summary.Ref, len(module.Exports)), targets: make(map[string][]*importgraph.File, len(f.Imports)),
+		changed: make([]bool, len(module.Items)),
+	}
+	for i, item := range module.Items {
+		if item.Name == "" {
+			f.graph.newNode(f, loadLabel)
+		} else {
+			v.byName[item.Name] = i
+			f.graph.newNode(f, item.Name)
+		}
+	}
+	for _, export := range module.Exports {
+		v.exports[export.Name] = export.To
+	}
+	return v
+}
+
+func (v *version) node(item int) node { return v.first + node(item) }
+
+func (f *file) addEarlier(ctx context.Context, imports *importgraph.Graph, change Change) error {
+	f.change = &change
+	if change.Added && f.script {
+		f.earlier = append(f.earlier, f.newVersion(&summary.Module{}))
+	}
+	for _, module := range change.Earlier {
+		v := f.newVersion(module)
+		for _, specifier := range specifiers(module) {
+			if _, known := v.targets[specifier]; !known {
+				target, err := imports.Resolve(ctx, f.File, specifier)
+				if err != nil {
+					return err
+				}
+				v.targets[specifier] = target.Files
+			}
+		}
+		f.earlier = append(f.earlier, v)
+	}
+	return nil
+}
+
+// specifiers lists what a module imports in any way, with repeats.
+func specifiers(module *summary.Module) (list []string) {
+	for _, load := range module.Loads {
+		list = append(list, load.Specifier)
+	}
+	for _, item := range module.Items {
+		for _, ref := range item.Refs {
+			if ref.Name == summary.Dynamic {
+				list = append(list, ref.From)
+			}
+		}
+	}
+	return list
+}
+
+// versions returns today's version, if there is one, and the earlier ones.
+func (f *file) versions() []*version {
+	if f.now == nil {
+		return f.earlier
+	}
+	return append([]*version{f.now}, f.earlier...)
+}
+
+func (f *file) seed(n node) { f.seeds = append(f.seeds, n) }

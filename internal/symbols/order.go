@@ -1,0 +1,199 @@
+package symbols
+
+import (
+	"math"
+	"slices"
+
+	"warden/internal/symbols/summary"
+)
+
+// loaded returns the files that f may load, in any of its versions.
+func (f *file) loaded() (files []*file) {
+	if f.now == nil {
+		for _, imp := range f.Imports {
+			for _, target := range imp.Files {
+				files = append(files, f.graph.files[target.Index])
+			}
+		}
+	}
+	for _, v := range f.versions() {
+		for _, specifier := range specifiers(v.Module) {
+			for _, target := range v.targets[specifier] {
+				files = append(files, f.graph.files[target.Index])
+			}
+		}
+	}
+	return files
+}
+
+// findCycles numbers the sets of files that load each other, by Tarjan's algorithm.
+func (g *Graph) findCycles() {
+	entered, lowest := make([]int, len(g.files)), make([]int, len(g.files))
+	var (
+		stack []*file
+		clock int
+		visit func(f *file)
+	)
+	visit = func(f *file) {
+		clock++
+		entered[f.Index], lowest[f.Index] = clock, clock
+		depth, loaded := len(stack), f.loaded()
+		stack = append(stack, f)
+		for _, next := range loaded {
+			if entered[next.Index] == 0 {
+				visit(next)
+			}
+			lowest[f.Index] = min(lowest[f.Index], lowest[next.Index])
+		}
+		if lowest[f.Index] != entered[f.Index] {
+			return
+		}
+		for _, member := range stack[depth:] {
+			if lowest[member.Index] = math.MaxInt; len(stack) > depth+1 || slices.Contains(loaded, f) {
+				member.cycle = entered[f.Index]
+			}
+		}
+		stack = stack[:depth]
+	}
+	for _, f := range g.files {
+		if entered[f.Index] == 0 {
+			visit(f)
+		}
+	}
+}
+
+// orderCycles marks as ordered the files that an effect in their own cycle can reach, since it may run before they have.
+func (g *Graph) orderCycles() {
+	uses := map[node][]node{}
+	for n, info := range g.nodes {
+		for e := info.users; e != 0 && info.file != nil && info.file.cycle != 0; e = g.edges[e-1].next {
+			if user := g.edges[e-1].user; g.nodes[user].file != nil && g.nodes[user].file.cycle == info.file.cycle {
+				uses[user] = append(uses[user], node(n))
+			}
+		}
+	}
+	for todo := g.effects; len(todo) > 0; todo = todo[1:] {
+		g.nodes[todo[0]].file.ordered = true
+		todo = append(todo, uses[todo[0]]...)
+		delete(uses, todo[0])
+	}
+}
+
+// loadBudget bounds the imports that are followed in comparing orders, since that is done for
+// each entry. Past it, a changed list of imports counts for everything that loads the file.
+const loadBudget = 5_000_000
+
+// compareLoadOrders finds the entries for which a changed list of imports changes what runs, or its order.
+func (g *Graph) compareLoadOrders() {
+	var edited []*file
+	for _, f := range g.files {
+		if f.now == nil || f.whole || len(f.earlier) == 0 {
+			continue
+		}
+		differs := func(v *version) bool { return !slices.Equal(v.Loads, f.now.Loads) }
+		// Only the base's order is played against today's; a third, staged or committed, counts outright.
+		if slices.ContainsFunc(f.earlier[1:], func(v *version) bool { return differs(v) && !slices.Equal(v.Loads, f.earlier[0].Loads) }) {
+			f.seed(f.load)
+		}
+		if differs(f.earlier[0]) {
+			edited = append(edited, f)
+		}
+	}
+	if edited == nil {
+		return
+	}
+	g.orderCycles()
+	l := newLoader(g)
+	// Outside a cycle, a file that loads the same things from a fresh start does so from any.
+	edited = slices.DeleteFunc(edited, func(f *file) bool { return f.cycle == 0 && l.same(f) })
+	causes := make([]node, len(edited))
+	for i, f := range edited {
+		causes[i] = g.newNode(f, importsLabel)
+		f.seed(causes[i])
+	}
+	for _, root := range g.files {
+		if root.started == none || len(edited) == 0 {
+			continue
+		}
+		if l.steps > loadBudget {
+			for i, f := range edited {
+				g.depend(f.load, causes[i])
+			}
+			return
+		}
+		if l.same(root) {
+			continue
+		}
+		for i, f := range edited {
+			if l.visited[f.Index] == l.round {
+				g.depend(root.started, causes[i])
+			}
+		}
+	}
+}
+
+// A loader plays the loading of modules, before the change and after it. A step is a file's
+// index, or past the last of those, a third-party package.
+type loader struct {
+	graph       *Graph
+	before, now [][]int32 // by file, what it loads
+	visited     []int     // by step, the round that last met it
+	round       int
+	steps       int
+}
+
+func newLoader(g *Graph) *loader {
+	l := &loader{graph: g, before: make([][]int32, len(g.files)), now: make([][]int32, len(g.files))}
+	packages := map[string]int32{}
+	steps := func(v *version) (list []int32) {
+		for _, load := range v.Loads {
+			for _, target := range v.targets[load.Specifier] {
+				list = append(list, int32(target.Index))
+			}
+			if len(v.targets[load.Specifier]) > 0 || !load.Bare && summary.LoadsQuietly(load.Specifier) {
+				continue
+			}
+			if _, known := packages[load.Specifier]; !known {
+				packages[load.Specifier] = int32(len(g.files) + len(packages))
+			}
+			list = append(list, packages[load.Specifier])
+		}
+		return list
+	}
+	for i, f := range g.files {
+		if f.now != nil {
+			l.now[i] = steps(f.now)
+		}
+		if l.before[i] = l.now[i]; len(f.earlier) > 0 {
+			l.before[i] = steps(f.earlier[0])
+		}
+	}
+	l.visited = make([]int, len(g.files)+len(packages))
+	return l
+}
+
+// same reports whether loading root runs the same noticeable modules in the same order as before.
+func (l *loader) same(root *file) bool {
+	return slices.Equal(l.play(l.before, root), l.play(l.now, root))
+}
+
+func (l *loader) play(loads [][]int32, root *file) (order []int32) {
+	l.round++
+	var visit func(step int32)
+	visit = func(step int32) {
+		l.visited[step] = l.round
+		if int(step) < len(loads) {
+			l.steps += len(loads[step])
+			for _, next := range loads[step] {
+				if l.visited[next] != l.round {
+					visit(next)
+				}
+			}
+		}
+		if int(step) >= len(loads) || l.graph.files[step].ordered {
+			order = append(order, step)
+		}
+	}
+	visit(int32(root.Index))
+	return order
+}

@@ -1,0 +1,99 @@
+package summary
+
+import (
+	"strings"
+	"sync"
+)
+
+// pureCalls lists, by package, the calls that only compute a value: they change nothing,
+// and run no function that they are given. "f()" is a call of what f returns, a trailing *
+// matches any ending, and "default" is the package's default export. The packages themselves
+// do nothing when they load that a flow could notice. docs/selection.md repeats the list.
+var pureCalls = map[string]string{
+	"react":                          "createContext createElement createRef forwardRef lazy memo",
+	"react-native":                   "Animated.Value Animated.createAnimatedComponent Dimensions.get PixelRatio.* Platform.select StyleSheet.compose StyleSheet.create StyleSheet.flatten",
+	"react-native-reanimated":        "Easing.* createAnimatedComponent",
+	"react-native-safe-area-context": "withSafeAreaInsets",
+	"@react-navigation/*":            "createBottomTabNavigator createDrawerNavigator createNativeStackNavigator createStackNavigator",
+	"react-redux":                    "connect connect()",
+	"reselect":                       "createSelector",
+	"react-intl":                     "defineMessage defineMessages injectIntl",
+	"styled-components*":             "css default*",
+	"mobx-react*":                    "observer",
+	"hoist-non-react-statics":        "default",
+	"lodash":                         "debounce memoize throttle",
+	"@nozbe/watermelondb/react":      "withDatabase withObservables withObservables()",
+	Global: "Array.isArray Boolean Error JSON.stringify Map Math.abs Math.ceil Math.floor Math.max Math.min Math.pow Math.round " +
+		"Number Object.entries Object.freeze Object.fromEntries Object.keys Object.values RegExp Set String Symbol Symbol.for WeakMap WeakSet",
+}
+
+// PureCalls returns the list as rows of a package, empty for the globals, and its calls.
+func PureCalls() map[string][]string {
+	rows := map[string][]string{}
+	for from, calls := range pureCalls {
+		rows[strings.TrimPrefix(from, Global)] = strings.Fields(calls)
+	}
+	return rows
+}
+
+func matches(pattern, s string) bool {
+	prefix, open := strings.CutSuffix(pattern, "*")
+	return s == pattern || open && strings.HasPrefix(s, prefix)
+}
+
+func callsOf(from string) (calls string, listed bool) {
+	if calls, listed = pureCalls[from]; listed {
+		return calls, true
+	}
+	for pattern, calls := range pureCalls {
+		if matches(pattern, from) {
+			return calls, true
+		}
+	}
+	return "", false
+}
+
+// LoadsQuietly reports whether a third-party package is known to do nothing of note when it loads.
+func LoadsQuietly(specifier string) bool {
+	_, listed := callsOf(specifier)
+	return listed || strings.HasPrefix(specifier, "lodash/")
+}
+
+// isPureCall reports whether calling path, such as "StyleSheet.create", from a package or Global is listed.
+func isPureCall(from, path string) bool {
+	if name, ok := strings.CutPrefix(from, "lodash/"); ok && path == "default" {
+		from, path = "lodash", name
+	}
+	calls, _ := callsOf(from)
+	for pattern := range strings.FieldsSeq(calls) {
+		if matches(pattern, path) || matches(pattern, strings.TrimPrefix(path, "default.")) {
+			return true
+		}
+	}
+	return false
+}
+
+func set(words string) func() map[string]bool {
+	return sync.OnceValue(func() map[string]bool {
+		members := map[string]bool{}
+		for word := range strings.FieldsSeq(words) {
+			members[word] = true
+		}
+		return members
+	})
+}
+
+var (
+	// steadyGlobals always exist and do not change, so reading one at load is safe.
+	steadyGlobals = set(`undefined NaN Infinity __DEV__ process Array Boolean Date Error JSON Map Math Number Object Promise
+		RegExp Set String Symbol WeakMap WeakSet console ` + jsxFactory + ` ` + jsxFragment)
+	globalObjects = set("globalThis global window self")
+	// writingMethods change the built-in collection that they are called on.
+	writingMethods = set("add clear copyWithin delete fill pop push reverse set shift sort splice unshift")
+	// readingMethods change nothing when they are the built-in ones. Those of callingMethods run their first argument.
+	readingMethods = set(`at concat endsWith entries every filter find findIndex flat flatMap forEach get has includes indexOf join keys map
+		match padEnd padStart reduce repeat slice some split startsWith test toFixed toLowerCase toString toUpperCase trim values`)
+	callingMethods = set("every filter find findIndex flatMap forEach map reduce some")
+	// writingGlobals change their first argument.
+	writingGlobals = set("Object.assign Object.defineProperties Object.defineProperty Object.freeze Object.setPrototypeOf Reflect.deleteProperty Reflect.set")
+)

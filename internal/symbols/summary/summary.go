@@ -1,0 +1,102 @@
+// Package summary reduces a module to its top-level declarations: a hash of each, what it
+// refers to, and what evaluating it may do. A summary depends on the file's text alone.
+package summary
+
+// Module is what one file declares, imports and exports.
+type Module struct {
+	// Hash covers the whole module once types and comments are stripped. It is 0 when the file does not parse.
+	Hash uint64
+	// Opaque marks a module that can only be taken as a whole, such as CommonJS. It has nothing but a Hash.
+	Opaque bool
+	// Preamble is a hash of the directives and JSX pragmas, which bear on all of the module.
+	Preamble uint64
+	// Loads are the static imports and re-exports, in the order in which they load.
+	Loads   []Load
+	Items   []Item
+	Exports []Export
+	// Stars are the specifiers of export * from.
+	Stars []string
+}
+
+// Load is a module that is loaded before this one runs.
+type Load struct {
+	Specifier string
+	// Bare marks an import of no names, which is there for its effects.
+	Bare bool
+}
+
+// Export binds a name that importers use.
+type Export struct {
+	Name string
+	To   Ref
+}
+
+// Item is a top-level declaration, or a statement.
+type Item struct {
+	// Name is empty for a statement.
+	Name string
+	// Hash covers the text, Flags and Refs. CallHash covers only what calling or constructing the item runs.
+	Hash, CallHash uint64
+	Flags          Flag
+	Refs           []Ref
+}
+
+// Flag describes an item.
+type Flag uint16
+
+// The flags of an item.
+const (
+	// Effect marks an item whose evaluation may do anything, with anything that it refers to.
+	Effect Flag = 1 << iota
+	// Ordered marks an item whose evaluation may be noticed by code that does not use it. It comes with Effect.
+	Ordered
+	// PureCall marks a function or class whose own code has no effect when it is called or constructed.
+	PureCall
+	// Hoisted marks a function declaration, whose place in the file does not matter.
+	Hoisted
+	// Stateful marks a variable, or a constant whose value may hold state.
+	Stateful
+	// Hazard marks a value that may run code or throw when it is read: it has accessors, or is null.
+	Hazard
+	// UsesThis marks a function that can reach whatever it is called as a member of.
+	UsesThis
+)
+
+// Ref is a use of a top-level name.
+type Ref struct {
+	// From is the specifier that Name is imported from, or Local or Global.
+	From string
+	// Name is the item, export or global, or Namespace, or Dynamic.
+	Name string
+	// Member is the property that is taken from it, if the use goes no wider than that.
+	Member string
+	Uses   Use
+}
+
+// Values of Ref.From and Ref.Name that no specifier or export can have.
+const (
+	Local     = ""
+	Global    = "\x00"
+	Namespace = "\x00*"
+	// Dynamic is require(), import() or require.context(), which loads the module and may use any of it.
+	Dynamic = "\x00()"
+)
+
+// Use says how a Ref is used. A Ref with none is only read, by code that runs later.
+type Use uint16
+
+// The uses of a Ref. Those named Load happen while the module loads, and those named Call when the item is called.
+const (
+	LoadRead Use = 1 << iota
+	LoadCall
+	// LoadDeep is a read through several properties, which throws if the value changes shape.
+	LoadDeep
+	CallRead
+	CallCall
+	// Write assigns to it or calls a method that is known to change it.
+	Write
+	// Touch may change it, if it is Stateful.
+	Touch
+	// Invoke calls it, at any time. A call of one of its methods does not count.
+	Invoke
+)
