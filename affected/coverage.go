@@ -100,9 +100,9 @@ func (s *survey) looseScripts() (scripts []string) {
 func (s *survey) reached(platform string) map[string]bool {
 	graph := s.graphs[platform]
 	byDepth := map[int][]string{}
-	for _, p := range s.plans {
+	for i, p := range s.plans {
 		if p.runsOn(platform) {
-			byDepth[p.maxDepth()] = append(byDepth[p.maxDepth()], p.entries...)
+			byDepth[p.maxDepth()] = append(byDepth[p.maxDepth()], s.entriesOn(platform, i)...)
 		}
 	}
 	reached := map[string]bool{}

@@ -114,11 +114,15 @@ func (s *survey) withLayouts(files []string, byDir map[string][]string) []string
 	if s.Suite.RouterRoot == "" {
 		return files
 	}
-	root := s.abs(s.Suite.RouterRoot)
+	return s.withLayoutsUnder(s.abs(s.Suite.RouterRoot), files, byDir)
+}
+
+// withLayoutsUnder is withLayouts for the routes under root, which is empty for an app that has none.
+func (s *survey) withLayoutsUnder(root string, files []string, byDir map[string][]string) []string {
 	var layouts []string
 	for _, file := range files {
 		dir := filepath.Dir(file)
-		if _, known := byDir[dir]; !known && glob.Within(root, dir) {
+		if _, known := byDir[dir]; !known && root != "" && glob.Within(root, dir) {
 			byDir[dir] = s.layoutsAbove(root, dir)
 		}
 		layouts = append(layouts, byDir[dir]...)

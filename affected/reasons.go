@@ -47,9 +47,9 @@ func (j *judge) selectOn(ctx context.Context, platform string) (*PlatformSelecti
 		}
 	}
 	rank := []string{"runAll", "paths", "import", "shell", "inferred", "flow", "fragment"}
-	for i, p := range j.plans {
+	for i := range j.plans {
 		slices.SortStableFunc(reasons[i], func(a, b Reason) int { return slices.Index(rank, a.Kind) - slices.Index(rank, b.Kind) })
-		reasons[i] = append(reasons[i], j.standingReasons(p, unreached)...)
+		reasons[i] = append(reasons[i], j.standingReasons(platform, i, unreached)...)
 	}
 	j.completeSequence(platform, reasons)
 	selection := j.divide(platform, reasons)
@@ -58,12 +58,12 @@ func (j *judge) selectOn(ctx context.Context, platform string) (*PlatformSelecti
 }
 
 // standingReasons are those that do not depend on what a change reaches.
-func (j *judge) standingReasons(p *plan, unreached []string) (reasons []Reason) {
-	if p.always {
+func (j *judge) standingReasons(platform string, plan int, unreached []string) (reasons []Reason) {
+	if j.plans[plan].always {
 		reasons = append(reasons, Reason{Kind: "always"})
 	}
-	if !p.mapped && j.Suite.Unmapped != "skip" {
-		reasons = append(reasons, Reason{Kind: "unmapped"})
+	if reason, unmapped := j.unmapped(platform, plan); unmapped {
+		reasons = append(reasons, reason)
 	}
 	if j.Suite.Unmatched == "run-all" {
 		for _, file := range unreached {

@@ -88,9 +88,9 @@ func (s *survey) summarise(commits []ReplayedCommit) map[string]*ReplaySummary {
 	summaries := map[string]*ReplaySummary{}
 	for _, platform := range s.Platforms {
 		summary := &ReplaySummary{}
-		for _, p := range s.plans {
+		for i, p := range s.plans {
 			if p.runsOn(platform) {
-				if summary.Flows++; len((&judge{survey: s}).standingReasons(p, nil)) > 0 {
+				if summary.Flows++; len((&judge{survey: s}).standingReasons(platform, i, nil)) > 0 {
 					summary.Standing++
 				}
 			}
