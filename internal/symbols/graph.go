@@ -19,8 +19,6 @@ type Graph struct {
 	nodes   []nodeInfo
 	edges   []edge
 	globals map[string]node
-	// written holds the items that some code assigns to or changes.
-	written map[node]bool
 	// effects holds the items that may do anything when their file loads.
 	effects []node
 }
@@ -86,6 +84,8 @@ type file struct {
 	cycle int // the same for files that load each other; 0 outside a cycle
 	// ordered marks a file whose place in the order of loading can be noticed.
 	ordered bool
+	// readsState marks a file whose own values may depend on which effects ran before it.
+	readsState bool
 }
 
 // A version is a file's summary at one time, with its names resolved against today's files.

@@ -49,7 +49,7 @@ func (f *file) link() {
 		for _, ref := range item.Refs {
 			v.linkRef(v.node(i), ref)
 			if ref.Uses&summary.Write != 0 {
-				g.addWriter(v.state(ref), v.node(i))
+				g.depend(v.state(ref), v.node(i))
 			}
 		}
 	}
@@ -94,11 +94,6 @@ func (v *version) state(ref summary.Ref) node {
 		return b.version.node(b.index)
 	}
 	return none
-}
-
-func (g *Graph) addWriter(state, writer node) {
-	g.written[state] = true
-	g.depend(state, writer)
 }
 
 // linkChangedWriters makes state depend on the changed items that may write it, or used to:

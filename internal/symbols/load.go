@@ -71,13 +71,12 @@ func (e *evaluation) read(v *version, ref summary.Ref, called bool) {
 	}
 	item := b.item()
 	if item == nil {
+		f.readsState = f.readsState || len(b.files) > 0
 		e.effect = e.effect || called || !b.foreign || b.rebound
 		return
 	}
 	target := b.version.node(b.index)
-	if f.graph.written[target] {
-		f.ordered = true
-	}
+	f.readsState = f.readsState || item.Flags&summary.Stateful != 0
 	early := b.version == e.version && b.index > e.item && item.Flags&summary.Hoisted == 0
 	if early || b.rebound || b.was(func(old *summary.Item) bool {
 		return old != nil && (old.Flags&summary.Hazard != 0 || old.Flags&summary.Hoisted != item.Flags&summary.Hoisted)

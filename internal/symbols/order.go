@@ -133,30 +133,41 @@ func (g *Graph) compareLoadOrders() {
 }
 
 // A loader plays the loading of modules, before the change and after it. A step is a file's
-// index, or past the last of those, a third-party package.
+// index, or past the last of those, a third-party package or the arrival of an import.
 type loader struct {
 	graph       *Graph
 	before, now [][]int32 // by file, what it loads
 	visited     []int     // by step, the round that last met it
+	places      []place   // by step, where it ran before the change
 	round       int
 	steps       int
 }
 
+type place struct{ round, effects int }
+
 func newLoader(g *Graph) *loader {
 	l := &loader{graph: g, before: make([][]int32, len(g.files)), now: make([][]int32, len(g.files))}
 	packages := map[string]int32{}
+	named := func(name string) int32 {
+		if _, known := packages[name]; !known {
+			packages[name] = int32(len(g.files) + len(packages))
+		}
+		return packages[name]
+	}
 	steps := func(v *version) (list []int32) {
+		f := v.file
 		for _, load := range v.Loads {
 			for _, target := range v.targets[load.Specifier] {
 				list = append(list, int32(target.Index))
 			}
-			if len(v.targets[load.Specifier]) > 0 || !load.Bare && summary.LoadsQuietly(load.Specifier) {
-				continue
+			if len(v.targets[load.Specifier]) == 0 && (load.Bare || !summary.LoadsQuietly(load.Specifier)) {
+				list = append(list, named(load.Specifier))
 			}
-			if _, known := packages[load.Specifier]; !known {
-				packages[load.Specifier] = int32(len(g.files) + len(packages))
+			// In a cycle, code can use a file that has only some of its imports yet, so each arrival is a step too.
+			if f.cycle != 0 && f.ordered && f.now != nil && len(f.earlier) > 0 &&
+				slices.Contains(f.now.Loads, load) && slices.Contains(f.earlier[0].Loads, load) {
+				list = append(list, named(f.Path+"\x00"+load.Specifier))
 			}
-			list = append(list, packages[load.Specifier])
 		}
 		return list
 	}
@@ -169,31 +180,48 @@ func newLoader(g *Graph) *loader {
 		}
 	}
 	l.visited = make([]int, len(g.files)+len(packages))
+	l.places = make([]place, len(l.visited))
 	return l
 }
 
-// same reports whether loading root runs the same noticeable modules in the same order as before.
+// same reports whether loading root runs the same effects in the same order as before, with
+// each module that reads state, and loads either way, at the same place among them.
 func (l *loader) same(root *file) bool {
-	return slices.Equal(l.play(l.before, root), l.play(l.now, root))
+	var order []int32
+	l.play(l.before, root, func(step int32, f *file) {
+		l.places[step] = place{l.round, len(order)}
+		if f == nil || f.ordered {
+			order = append(order, step)
+		}
+	})
+	same, done := true, 0
+	l.play(l.now, root, func(step int32, f *file) {
+		if f == nil || f.ordered {
+			same = same && done < len(order) && order[done] == step
+			done++
+		} else if before := l.places[step]; f.readsState && before.round == l.round-1 {
+			same = same && before.effects == done
+		}
+	})
+	return same && done == len(order)
 }
 
-func (l *loader) play(loads [][]int32, root *file) (order []int32) {
+// play calls run for each step that loading root takes, once what it imports has run. f is nil for a step that is no file.
+func (l *loader) play(loads [][]int32, root *file, run func(step int32, f *file)) {
 	l.round++
 	var visit func(step int32)
 	visit = func(step int32) {
-		l.visited[step] = l.round
-		if int(step) < len(loads) {
-			l.steps += len(loads[step])
-			for _, next := range loads[step] {
-				if l.visited[next] != l.round {
-					visit(next)
-				}
+		if l.visited[step] = l.round; int(step) >= len(loads) {
+			run(step, nil)
+			return
+		}
+		l.steps += len(loads[step])
+		for _, next := range loads[step] {
+			if l.visited[next] != l.round {
+				visit(next)
 			}
 		}
-		if int(step) >= len(loads) || l.graph.files[step].ordered {
-			order = append(order, step)
-		}
+		run(step, l.graph.files[step])
 	}
 	visit(int32(root.Index))
-	return order
 }

@@ -64,7 +64,7 @@ func (s *Summaries) read(path string) *summary.Module {
 // Link builds the graph of declarations. changeOf tells which files have changed. Link adds
 // to imports whatever those files used to import.
 func Link(ctx context.Context, summaries *Summaries, imports *importgraph.Graph, changeOf func(path string) (Change, bool)) (*Graph, error) {
-	g := &Graph{globals: map[string]node{}, written: map[node]bool{}}
+	g := &Graph{globals: map[string]node{}}
 	// Resolving an earlier version's imports can add files, and one of those may have changed too.
 	for len(g.files) < len(imports.Files) {
 		added := slices.Clone(imports.Files[len(g.files):])

@@ -203,18 +203,13 @@ func (w walker) use(root js.IExpr, path []string, uses Use) {
 		if uses |= LoadRead; len(path) > 1 {
 			uses |= LoadDeep
 		}
-		if d := w.declared[ref.Name]; ref.From == Local && !d.hoisted && d.place >= w.declaration.place && !w.isOwnClass(d) {
+		if d := w.declared[ref.Name]; ref.From == Local && !d.hoisted && d.place >= w.declaration.place {
 			w.impure[atLoad] = true // it is read before it has a value
 		}
 	case atCall:
 		uses |= CallRead
 	}
 	w.note(ref, uses)
-}
-
-func (w walker) isOwnClass(d *declaration) bool {
-	_, isClass := d.node.(*js.ClassDecl)
-	return isClass && d == w.declaration
 }
 
 func (w walker) useGlobal(ref Ref, path []string, uses Use) {
