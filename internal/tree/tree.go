@@ -4,6 +4,7 @@
 package tree
 
 import (
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -102,10 +103,14 @@ func (t *Tree) list(path string, exists bool) map[string]Kind {
 
 // readDir skips the sorting of os.ReadDir. A folder that cannot be read is empty, as it is to git.
 func readDir(path string) []fs.DirEntry {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if err != nil {
+	// os.Open would also offer the folder to the poller, which doubles the system calls.
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+	if errors.Is(err, syscall.EINTR) {
+		return readDir(path)
+	} else if err != nil {
 		return nil
 	}
+	f := os.NewFile(uintptr(fd), path)
 	defer f.Close()
 	listing, _ := f.ReadDir(-1)
 	return listing

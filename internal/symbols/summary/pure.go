@@ -8,7 +8,7 @@ import (
 // pureCalls lists, by package, the calls that only compute a value: they change nothing,
 // and run no function that they are given. "f()" is a call of what f returns, a trailing *
 // matches any ending, and "default" is the package's default export. The packages themselves
-// do nothing when they load that a flow could notice. docs/selection.md repeats the list.
+// do nothing when they load that a flow could notice. docs/precision.md repeats the list.
 var pureCalls = map[string]string{
 	"react":                          "createContext createElement createRef forwardRef lazy memo",
 	"react-native":                   "Animated.Value Animated.createAnimatedComponent Dimensions.get PixelRatio.* Platform.select StyleSheet.compose StyleSheet.create StyleSheet.flatten",
@@ -25,15 +25,6 @@ var pureCalls = map[string]string{
 	"@nozbe/watermelondb/react":      "withDatabase withObservables withObservables()",
 	Global: "Array.isArray Boolean Error JSON.stringify Map Math.abs Math.ceil Math.floor Math.max Math.min Math.pow Math.round " +
 		"Number Object.entries Object.freeze Object.fromEntries Object.keys Object.values RegExp Set String Symbol Symbol.for WeakMap WeakSet",
-}
-
-// PureCalls returns the list as rows of a package, empty for the globals, and its calls.
-func PureCalls() map[string][]string {
-	rows := map[string][]string{}
-	for from, calls := range pureCalls {
-		rows[strings.TrimPrefix(from, Global)] = strings.Fields(calls)
-	}
-	return rows
 }
 
 func matches(pattern, s string) bool {
