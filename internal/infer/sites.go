@@ -85,7 +85,7 @@ func (l *linker) screensIn(u *unit) (screens []string) {
 	follow = func(index int, direct bool) {
 		use := &u.Uses[index]
 		switch loads := use.Root == "require" || use.Root == "import"; {
-		case !loads && (use.Root[0] < 'A' || use.Root[0] > 'Z'):
+		case !loads && !namesComponent(use):
 		case use.Origin == script.FromImport:
 			if path := l.componentFile(u, index); path != "" && source.IsScript(path) {
 				screens = append(screens, path)
@@ -106,13 +106,28 @@ func (l *linker) screensIn(u *unit) (screens []string) {
 	return screens
 }
 
-// componentFile returns the file that declares an imported component, past any index file that only passes it on.
+func namesComponent(use *script.Use) bool {
+	name := use.Root
+	if len(use.Names) > 0 {
+		name = use.Names[len(use.Names)-1]
+	}
+	return name != "" && name[0] >= 'A' && name[0] <= 'Z' && (len(name) == 1 || name != strings.ToUpper(name))
+}
+
+// componentFile returns the file that declares an imported component, past any index file that only passes
+// it on. It returns "" for a string: navigate("Home", { screen: Routes.Cart }) registers nothing.
 func (l *linker) componentFile(u *unit, use int) string {
 	imp := u.Imports[u.Uses[use].Index]
-	if imp.Name != "default" { // the file of a default export is the screen, and need not be parsed
-		if passed := l.meaning(u, use).passed; len(passed) > 0 {
-			return passed[0].path
-		}
+	if imp.Name == "default" && len(u.Uses[use].Names) == 0 { // its file is the screen, and need not be parsed
+		return l.imported(u.path, imp.Specifier)
 	}
-	return l.imported(u.path, imp.Specifier)
+	meaning := l.meaning(u, use)
+	if len(meaning.last) == 0 {
+		return ""
+	}
+	d := meaning.last[0]
+	if values := d.get().Values; len(values) == 1 && !d.get().Function && script.Literal(values[0]) == values[0] && !strings.Contains(values[0], script.Any) {
+		return ""
+	}
+	return d.path
 }

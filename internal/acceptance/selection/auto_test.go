@@ -175,6 +175,10 @@ func TestAutoScreens(t *testing.T) {
 		{name: "a component outside the screens", change: "edit src/toast.tsx", want: "help", files: navigatorApp("", files{
 			"index.js": imports("./src/nav", "./src/toast"), "src/toast.tsx": imports("./text"), "src/text.tsx": view("toast"), "flows/help.yaml": taps("help", "toast"),
 		})},
+		{name: "navigating to a screen registers none", change: "edit src/cart.tsx", want: "cart", files: navigatorApp("", files{
+			"src/names.ts": `export enum Names { Pay = "pay" } export default { HELP: name() };`,
+			"src/cart.tsx": view("cart") + `import All, { Names } from "./names"; go({ screen: Names.Pay }, { screen: All.HELP });`,
+		})},
 		{name: "a navigator's own testID does not bring every screen", files: withTabs(), change: "edit src/cart.tsx", want: "cart"},
 		{name: "a navigator counts for every flow", files: withTabs(), change: "edit src/nav.tsx", want: everyFlow, explains: "the app's root or a navigator"},
 	})
@@ -213,6 +217,12 @@ func TestAutoKeepsCoverage(t *testing.T) {
 		{name: "a deleted file with --files", files: navigatorApp("", nil), change: "true", args: "--files src/old.ts", want: everyFlow},
 		{name: "an added file", files: navigatorApp("", nil), change: "edit src/boot.ios.ts", want: "ios: " + everyFlow + "\nandroid:"},
 		{name: "files that do not ship", files: navigatorApp("", nil), change: "edit README.md src/unused.ts"},
+		{name: "the root's state does not tie screens together", change: "swap s/hello/hi/ src/pay.tsx", want: "pay", files: navigatorApp(`precision: "symbol"`, files{
+			"index.js":     `import Nav from "./src/nav"; import { ref } from "./src/ref"; export function App() { ref.current = Nav; }`,
+			"src/ref.ts":   "export const ref = {};",
+			"src/cart.tsx": `import { ref } from "./ref"; export default () => <V testID="cart" to={ref.current} />;`,
+			"src/pay.tsx":  `export default () => <V testID="pay">hello</V>;`,
+		})},
 		{name: "at symbol precision", files: navigatorApp(`precision: "symbol"`, nil), change: "edit src/boot.ts", want: everyFlow},
 	})
 }
