@@ -156,9 +156,10 @@ func (l *lexer) word(rest string) {
 func (l *lexer) quoted(rest string) {
 	if last := l.tokens[len(l.tokens)-1]; l.at == 0 || !isWordByte(l.text[l.at-1]) || isKeyword(last.text) {
 		for n := 1; n < len(rest) && rest[n] != '\n'; n++ {
-			if rest[n] == '\\' {
+			switch rest[n] {
+			case '\\':
 				n++
-			} else if rest[n] == rest[0] {
+			case rest[0]:
 				l.emit(quoted, unescape(rest[1:n]))
 				l.skip(n + 1)
 				return

@@ -137,9 +137,10 @@ func Interpolate(text string, lookup func(name string) []string) []string {
 func cutHole(text string) (code, rest string) {
 	depth := 0
 	for i, c := range []byte(text) {
-		if c == '{' {
+		switch c {
+		case '{':
 			depth++
-		} else if c == '}' {
+		case '}':
 			if depth--; depth < 0 {
 				return text[:i], text[i+1:]
 			}
