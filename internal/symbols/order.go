@@ -133,7 +133,7 @@ func (g *Graph) compareLoadOrders() {
 }
 
 // A loader plays the loading of modules, before the change and after it. A step is a file's
-// index, or past the last of those, a third-party package or the arrival of an import.
+// index, or past the last of those, a third-party package or a point in the loading of a file.
 type loader struct {
 	graph       *Graph
 	before, now [][]int32 // by file, what it loads
@@ -156,6 +156,9 @@ func newLoader(g *Graph) *loader {
 	}
 	steps := func(v *version) (list []int32) {
 		f := v.file
+		if f.cycle != 0 && f.ordered {
+			list = append(list, named(f.Path)) // a require() in the cycle finds it begun from here on
+		}
 		for _, load := range v.Loads {
 			for _, target := range v.targets[load.Specifier] {
 				list = append(list, int32(target.Index))

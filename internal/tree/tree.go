@@ -69,15 +69,15 @@ type Dir struct {
 // Dir returns the folder at path.
 func (t *Tree) Dir(path string) *Dir {
 	return t.dirs.Get(path, func() *Dir {
-		exists := true
+		exists, links := true, []string(nil)
 		if !glob.Within(path, t.root) {
 			entry := t.Stat(path)
 			if entry.Path != path && entry.Kind == Folder {
 				return &Dir{Path: entry.Path, Links: entry.Links, tree: t, entries: t.Dir(entry.Path).entries}
 			}
-			path, exists = entry.Path, entry.Kind == Folder
+			path, exists, links = entry.Path, entry.Kind == Folder, entry.Links
 		}
-		return &Dir{Path: path, tree: t, entries: sync.OnceValue(func() map[string]Kind { return t.list(path, exists) })}
+		return &Dir{Path: path, Links: links, tree: t, entries: sync.OnceValue(func() map[string]Kind { return t.list(path, exists) })}
 	})
 }
 

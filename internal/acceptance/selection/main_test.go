@@ -17,19 +17,7 @@ import (
 
 var binary string
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "warden-selection-")
-	if err == nil {
-		binary, err = wardentest.Build(dir)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	code := m.Run()
-	os.RemoveAll(dir)
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { wardentest.Main(m, &binary) }
 
 // A workspace is a scratch folder with a repository, a home and a git config of its own.
 type workspace struct {

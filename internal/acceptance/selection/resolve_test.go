@@ -152,6 +152,8 @@ func TestPackages(t *testing.T) {
 		{name: "a link that points elsewhere", files: files{"src/cart.tsx": imports("./now/a"), "v1/a.ts": "", "v2/a.ts": ""},
 			setup: "ln -s ../v1 src/now", change: "rm src/now; ln -s ../v2 src/now", want: "cart"},
 		{name: "a deleted link", files: files{"src/cart.tsx": imports("./now/a"), "v1/a.ts": ""}, setup: "ln -s ../v1 src/now", change: "rm src/now", want: "cart"},
+		{name: "a folder replaced by a dangling link", files: files{"src/cart.tsx": imports("./lib/a"), "src/lib/a.ts": ""},
+			change: "rm -r src/lib; ln -s /nowhere src/lib", want: "cart"},
 		{name: "links in a cycle", files: files{"src/cart.tsx": `require.context(".");` + imports("./loop/a")},
 			setup: "ln -s loop src/loop; ln -s .. src/up", change: "edit src/new.ts", want: "cart"},
 	})
