@@ -56,8 +56,8 @@ func TestShortFormsAndPlatformOverrides(t *testing.T) {
 		{suite.Flows, []FlowRule{{Coverage: Coverage{Key: "z"}}, {Coverage: Coverage{Key: "a*"}, Timeout: 90 * time.Second}}},
 		{android.Ports, []PortRange{{8091, 5}, {3000, 1}}},
 		{android.EnvFile, Strings{".env"}},
-		{[]any{ios.Count, ios.Slim, ios.Wait, ios.Serve}, []any{1, true, time.Duration(0), Serves{{Command: "metro"}}}},
-		{[]any{android.Count, android.Slim, android.Serve}, []any{2, false, Serves{{Command: "a"}, {Command: "b", Ready: "tcp:1"}}}},
+		{[]any{ios.Count, ios.Slim.On, ios.Wait, ios.Serve}, []any{1, true, time.Duration(0), Serves{{Command: "metro"}}}},
+		{[]any{android.Count, android.Slim.On, android.Serve}, []any{2, false, Serves{{Command: "a"}, {Command: "b", Ready: "tcp:1"}}}},
 		{ios.Env, map[string]string{"A": "suite", "B": "suite"}},
 		{android.Env, map[string]string{"A": "suite", "B": "android"}},
 	} {

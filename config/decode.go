@@ -96,6 +96,10 @@ func decodeValue(at place, value hujson.Value, out reflect.Value, tag reflect.St
 		return decodePortRange(at, value, target)
 	case *Suite:
 		return decodeSuite(at, value, target)
+	case *Slim:
+		return decodeSlim(at, value, target)
+	case *Record:
+		return decodeRecord(at, value, target)
 	case *Entries:
 		if literal(value).String() == Auto {
 			*target = Entries{Auto}
@@ -184,6 +188,30 @@ func decodePortRange(at place, value hujson.Value, out *PortRange) (err error) {
 		return at.errorf("%w", err)
 	}
 	return nil
+}
+
+func decodeSlim(at place, value hujson.Value, out *Slim) error {
+	kind := value.Value.Kind()
+	*out = Slim{On: kind != 'f'}
+	switch kind {
+	case 't', 'f':
+		return nil
+	case '{':
+		return decodeStruct(at, value, reflect.ValueOf(out).Elem())
+	}
+	return at.wrongType(`true, false or { keep: ["push"] }`, value)
+}
+
+func decodeRecord(at place, value hujson.Value, out *Record) error {
+	kind := value.Value.Kind()
+	*out = Record{On: kind != 'f'}
+	switch kind {
+	case 't', 'f':
+		return nil
+	case '"':
+		return decodeString(at, value, reflect.ValueOf(&out.Dir).Elem(), "")
+	}
+	return at.wrongType("true, false or a folder", value)
 }
 
 func decodeList(at place, value hujson.Value, out reflect.Value, tag reflect.StructTag) error {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,6 +88,22 @@ func (c *Config) Suite(name string) (*Suite, error) {
 		return nil, err
 	}
 	return c.Suites[name], nil
+}
+
+// Batch returns the preset called name.
+func (c *Config) Batch(name string) (*Batch, error) {
+	name, err := c.choose("preset", "batches", name, slices.Sorted(maps.Keys(c.Batches)))
+	if err != nil {
+		return nil, err
+	}
+	return c.Batches[name], nil
+}
+
+// DefaultRun returns the running keys of a suite that sets none.
+func DefaultRun() Run {
+	var run Run
+	_ = fill("", nil, reflect.ValueOf(&run).Elem()) // the defaults are valid
+	return run
 }
 
 // Project returns the project called name. name may be empty when there is only one.

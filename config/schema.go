@@ -120,7 +120,22 @@ type Run struct {
 	Before       string            `json:"before"`
 	After        string            `json:"after"`
 	Setup        string            `json:"setup"`
-	Slim         bool              `json:"slim"`
+	Slim         Slim              `json:"slim"`
+	Record       Record            `json:"record"`
+}
+
+// Slim says whether to stop a device's idle services. It is written as true, false or { keep }.
+type Slim struct {
+	On bool `json:"-"`
+	// Keep names the features that the app needs, whose services stay on.
+	Keep []string `json:"keep"`
+}
+
+// Record says whether to keep a video of each run of a flow. It is written as true, false or a folder.
+type Record struct {
+	On bool
+	// Dir, if not empty, gets a copy of the videos.
+	Dir string
 }
 
 // Strings is a list that may be written as one string.
@@ -178,13 +193,12 @@ type EAS struct {
 
 // Batch is a saved list of jobs with the command that runs each.
 type Batch struct {
-	Platform string        `json:"platform" enum:"ios,android,web"`
+	Platform string        `json:"platform" enum:"ios,android,web" required:"true"`
 	Cmd      []string      `json:"cmd"`
 	Jobs     []string      `json:"jobs"`
 	JobsFrom JobsFrom      `json:"jobsFrom"`
 	Label    string        `json:"label"`
 	TTL      time.Duration `json:"ttl" min:"1"`
-	Record   string        `json:"record"`
 	Logs     string        `json:"logs"`
 	Run
 }

@@ -23,7 +23,7 @@ func (c *Config) validate() error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Batches)) {
-		if err := c.validateRun(place("batches").key(name), c.Batches[name].Run); err != nil {
+		if err := c.validateBatch(place("batches").key(name), name, c.Batches[name]); err != nil {
 			return err
 		}
 	}
@@ -67,6 +67,24 @@ func (c *Config) validateSuite(at place, suite *Suite) error {
 		}
 	}
 	return nil
+}
+
+// validateBatch lets cmd and the jobs be absent, as the command line can give them.
+func (c *Config) validateBatch(at place, name string, batch *Batch) error {
+	from := batch.JobsFrom
+	switch {
+	case slices.Contains(platforms, strings.ToLower(name)):
+		return at.errorf("`warden batch %s` names the platform, so it could never run this; rename it", name)
+	case batch.Cmd != nil && (len(batch.Cmd) == 0 || batch.Cmd[0] == ""):
+		return at.key("cmd").errorf(`names no program; write the words of a command, as in ["./run.sh", "{job}"]`)
+	case batch.Cmd != nil && batch.Runner != nil:
+		return at.errorf("has both cmd and runner, which mean the same; keep cmd")
+	case batch.Jobs != nil && from != JobsFrom{}:
+		return at.errorf("has both jobs and jobsFrom; keep one")
+	case from.File != "" && from.Command != "":
+		return at.key("jobsFrom").errorf("has both file and command; keep one")
+	}
+	return c.validateRun(at, batch.Run)
 }
 
 func (c *Config) validateRun(at place, run Run) error {

@@ -71,7 +71,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	words("before", "COMMAND", func(r *config.Run) *string { return &r.Before }, "shell command to run once, before any setup")
 	words("setup", "COMMAND", func(r *config.Run) *string { return &r.Setup }, "shell command to run for each device")
 	words("after", "COMMAND", func(r *config.Run) *string { return &r.After }, "shell command to run at the end, whatever happened")
-	toggle("slim", func(r *config.Run) *bool { return &r.Slim }, "stop idle background services on iOS simulators")
+	toggle("slim", func(r *config.Run) *bool { return &r.Slim.On }, "stop idle background services on iOS simulators")
 	toggle("app", func(r *config.Run) *bool { return &r.App }, "install the project's app")
 
 	flags.Var(keyFlag[config.Serves]{f, oneServe,

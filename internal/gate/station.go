@@ -136,7 +136,7 @@ func (s *deviceStation) furnish(ctx context.Context) (err error) {
 
 func (s *deviceStation) slim(ctx context.Context) *events.Slim {
 	slimmer, ok := s.hold.Driver().(devices.Slimmer)
-	if !ok || !s.plan.Run.Slim {
+	if !ok || !s.plan.Run.Slim.On {
 		return nil
 	}
 	s.status(events.Slimming)
