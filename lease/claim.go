@@ -23,6 +23,8 @@ type Request struct {
 	Profile, Runtime string               // empty for the platform's default
 	Wait             time.Duration        // 0 refuses at once
 	Adopt            bool                 // devices that warden did not create will do
+	UDIDs            []string             // only these devices will do. A phone needs no Adopt when it is named
+	TTL              time.Duration        // how long the leases of Take last without a heartbeat; 0 is 30 minutes. Claim ignores it
 	Label, Repo      string               // shown to others
 	OnWait           func(message string) // told who is in the way, whenever that changes; may be nil
 }

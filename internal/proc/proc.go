@@ -44,21 +44,28 @@ func Identify(pid int) (ID, error) {
 
 // Alive reports whether the process still runs. A stopped process does; a zombie does not.
 func (id ID) Alive() bool {
+	alive, _ := id.Look()
+	return alive
+}
+
+// Look answers Alive and Stopped with one question to the kernel.
+func (id ID) Look() (alive, stopped bool) {
 	if id.PID <= 0 || id.fromAnotherBoot() {
-		return false
+		return false, false
 	}
 	s, err := inspect(id.PID)
 	if err != nil {
 		// Being unable to look, say for want of file descriptors, is no proof of death.
-		return !errors.Is(syscall.Kill(id.PID, 0), syscall.ESRCH)
+		return !errors.Is(syscall.Kill(id.PID, 0), syscall.ESRCH), false
 	}
-	return s.start == id.Start && !s.exited
+	alive = s.start == id.Start && !s.exited
+	return alive, alive && s.stopped
 }
 
 // Stopped reports whether the process is suspended, as by Ctrl+Z.
 func (id ID) Stopped() bool {
-	s, err := inspect(id.PID)
-	return err == nil && s.start == id.Start && s.stopped
+	_, stopped := id.Look()
+	return stopped
 }
 
 // Ancestor is a process that this one descends from.

@@ -20,6 +20,7 @@ type Keeper struct {
 	watching sync.WaitGroup
 	watch    func() // starts the watcher, the first time
 	stop     context.CancelFunc
+	granted  chan struct{} // wakes the watcher
 
 	mu    sync.Mutex           // guards the maps
 	held  map[string]*Held     // by lease id
@@ -29,7 +30,7 @@ type Keeper struct {
 // New returns a Keeper, which takes over closing s.
 func New(s store.Store) *Keeper {
 	ctx, stop := context.WithCancel(context.Background())
-	k := &Keeper{store: s, stop: stop, held: map[string]*Held{}, stuck: map[string]time.Time{}}
+	k := &Keeper{store: s, stop: stop, granted: make(chan struct{}, 1), held: map[string]*Held{}, stuck: map[string]time.Time{}}
 	k.watch = sync.OnceFunc(func() { k.watching.Go(func() { k.watchLeases(ctx) }) })
 	return k
 }
@@ -80,17 +81,43 @@ func (k *Keeper) Acquire(ctx context.Context, want store.Want, wait time.Duratio
 			return k.hold(leases), err
 		}
 		waited := time.Since(start)
-		closing := slices.ContainsFunc(plan.Holders, func(l store.Lease) bool { return l.Closing && !l.Lapsed })
-		if waited >= wait && (!closing || want.Chore || waited >= closingWait) {
+		closing := slices.ContainsFunc(plan.Holders, func(l store.Lease) bool { return (l.Closing || l.Chore) && !l.Lapsed })
+		if plan.Hopeless || waited >= wait && (!closing || want.Chore || waited >= closingWait) {
 			return nil, &Refusal{plan}
 		}
 		if onWait != nil && want.Queue {
 			onWait(plan)
 		}
-		if err := k.store.Await(ctx, plan.Revision); err != nil {
+		if err := k.awaitTurn(ctx, plan); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// awaitTurn returns when a want is worth another try. Those far back in the queue look less often,
+// or a long queue would spend the machine on reading the record after each change.
+func (k *Keeper) awaitTurn(ctx context.Context, plan store.Plan) error {
+	const front, perPlace, longest = 2, 8 * time.Millisecond, 250 * time.Millisecond
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(min(time.Duration(len(plan.Ahead)-front)*perPlace, longest)):
+	}
+	return k.store.Await(ctx, plan.Revision)
+}
+
+// Detach makes leases outlive this client, until ttl has passed.
+func (k *Keeper) Detach(ctx context.Context, held []*Held, ttl time.Duration) (expires time.Time, err error) {
+	leases := make([]store.Lease, len(held))
+	for i, h := range held {
+		leases[i] = h.Lease
+	}
+	if expires, err = k.store.Detach(ctx, leases, ttl); err == nil {
+		for _, h := range held {
+			h.forget()
+		}
+	}
+	return expires, err
 }
 
 // try sweeps first, so that a dead holder's device is reused rather than another one made.
@@ -99,7 +126,8 @@ func (k *Keeper) try(ctx context.Context, want store.Want) ([]store.Lease, store
 	if err != nil {
 		return nil, store.Plan{}, err
 	}
-	if lapsed := k.lapsed(state); len(lapsed) > 0 {
+	lapsed := k.lapsed(state)
+	if len(lapsed) > 0 {
 		// What cannot be cleaned up stays taken, and shows in the refusal if it matters to this want.
 		_, _ = k.end(ctx, lapsed, "", nil)
 	}
@@ -108,6 +136,13 @@ func (k *Keeper) try(ctx context.Context, want store.Want) ([]store.Lease, store
 		if len(want.Candidates) < want.Count {
 			return nil, store.Plan{}, store.ErrLost
 		}
+	}
+	if want.Room != nil {
+		want.Max = want.Room()
+	}
+	// Every waiter tries again at every change. Most can see without a write that it is not their turn.
+	if plan := state.Plan(want); plan.Resources == nil && len(lapsed) == 0 && slices.ContainsFunc(state.Waiters, func(w store.Waiter) bool { return w.ID == want.ID }) {
+		return nil, plan, nil
 	}
 	return k.store.Try(ctx, want)
 }
@@ -122,6 +157,10 @@ func (k *Keeper) hold(leases []store.Lease) []*Held {
 		k.held[lease.ID] = h
 		held = append(held, h)
 		k.watch()
+		select {
+		case k.granted <- struct{}{}:
+		default:
+		}
 	}
 	return held
 }
@@ -130,6 +169,13 @@ func (k *Keeper) hold(leases []store.Lease) []*Held {
 func (k *Keeper) watchLeases(ctx context.Context) {
 	for ctx.Err() == nil {
 		held := k.holding() // before the state, which would lack a lease granted after it
+		if len(held) == 0 {
+			select {
+			case <-ctx.Done():
+			case <-k.granted:
+			}
+			continue
+		}
 		state, err := k.store.State(ctx)
 		for _, h := range held {
 			if errors.Is(err, store.ErrLost) {

@@ -2,10 +2,8 @@ package sqlite
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"slices"
-	"strings"
 	"time"
 
 	"warden/internal/proc"
@@ -14,13 +12,6 @@ import (
 
 // Try implements store.Store.
 func (s *Store) Try(ctx context.Context, want store.Want) (leases []store.Lease, plan store.Plan, err error) {
-	// Every waiter tries again at every change. Most can see without the write lock that it is not their turn.
-	if want.Queue {
-		state, err := s.State(ctx)
-		if plan = state.Plan(want); err != nil || plan.Resources == nil && isQueued(state, want) {
-			return nil, plan, err
-		}
-	}
 	err = s.write(ctx, func(tx *sql.Tx) error {
 		state, dead, err := loadState(tx)
 		if err != nil {
@@ -59,7 +50,8 @@ func (s *Store) grant(tx *sql.Tx, want store.Want, resources []string) ([]store.
 	if err != nil {
 		return nil, err
 	}
-	lease := store.Lease{Claimant: want.Claimant, Token: token, Host: s.host, Pool: want.Pool, Since: time.UnixMilli(time.Now().UnixMilli())}
+	lease := store.Lease{Claimant: want.Claimant, Token: token, Host: s.host, Pool: want.Pool, Chore: want.Chore, Uncounted: want.Uncounted,
+		Since: time.UnixMilli(time.Now().UnixMilli())}
 	var process string
 	var expires int64
 	if want.TTL > 0 {
@@ -70,9 +62,9 @@ func (s *Store) grant(tx *sql.Tx, want store.Want, resources []string) ([]store.
 	}
 	var leases []store.Lease
 	for _, resource := range resources {
-		lease.ID, lease.Resource = strings.ToLower(rand.Text()[:10]), resource
-		_, err := tx.Exec(`INSERT INTO leases (id, token, host, pool, resource, owner, repo, label, since, process, ttl, expires, chore) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			lease.ID, token, s.host, want.Pool, resource, want.Owner, want.Repo, want.Label, lease.Since.UnixMilli(), process, want.TTL.Milliseconds(), expires, want.Chore)
+		lease.ID, lease.Resource = store.NewID(), resource
+		_, err := tx.Exec(`INSERT INTO leases (id, token, host, pool, resource, owner, repo, label, since, process, ttl, expires, chore, uncounted) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			lease.ID, token, s.host, want.Pool, resource, want.Owner, want.Repo, want.Label, lease.Since.UnixMilli(), process, want.TTL.Milliseconds(), expires, want.Chore, want.Uncounted)
 		if err != nil {
 			return nil, err
 		}
@@ -115,7 +107,7 @@ func (s *Store) Bind(ctx context.Context, lease store.Lease, resources []string)
 		taken, err := collect(tx, func(row *sql.Rows) (resource string, err error) {
 			err = row.Scan(&resource)
 			return resource, err
-		}, `SELECT resource FROM leases WHERE pool = ? AND id <> ?`, lease.Pool, lease.ID)
+		}, `SELECT resource FROM leases WHERE pool = ?1 AND id <> ?2 UNION SELECT resource FROM quarantines WHERE pool = ?1`, lease.Pool, lease.ID)
 		if err != nil {
 			return err
 		}
@@ -131,6 +123,23 @@ func (s *Store) Bind(ctx context.Context, lease store.Lease, resources []string)
 // SetStarted implements store.Store.
 func (s *Store) SetStarted(ctx context.Context, lease store.Lease, started bool) error {
 	return s.fencedExec(ctx, lease, `UPDATE leases SET started = ? WHERE id = ?`, started, lease.ID)
+}
+
+// Detach implements store.Store.
+func (s *Store) Detach(ctx context.Context, leases []store.Lease, ttl time.Duration) (expires time.Time, err error) {
+	err = s.write(ctx, func(tx *sql.Tx) error {
+		expires = time.UnixMilli(time.Now().Add(ttl).UnixMilli())
+		for _, lease := range leases {
+			if _, err := current(tx, lease); err != nil {
+				return err
+			}
+			if _, err := tx.Exec(`UPDATE leases SET process = '', ttl = ?, expires = ? WHERE id = ?`, ttl.Milliseconds(), expires.UnixMilli(), lease.ID); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return expires, err
 }
 
 // Renew implements store.Store.

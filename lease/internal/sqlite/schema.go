@@ -63,6 +63,25 @@ CREATE TABLE last_uses (
 	ended    INTEGER NOT NULL,
 	PRIMARY KEY (pool, resource)
 ) STRICT, WITHOUT ROWID;
+`, `
+ALTER TABLE leases ADD COLUMN uncounted INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE quarantines (
+	pool     TEXT NOT NULL,
+	resource TEXT NOT NULL,
+	reason   TEXT NOT NULL,
+	owner    TEXT NOT NULL,
+	since    INTEGER NOT NULL,
+	PRIMARY KEY (pool, resource)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE up_devices (
+	pool     TEXT NOT NULL,
+	resource TEXT NOT NULL,
+	memo     TEXT NOT NULL,
+	since    INTEGER NOT NULL,
+	PRIMARY KEY (pool, resource)
+) STRICT, WITHOUT ROWID;
 `}
 
 func (s *Store) migrate(ctx context.Context) error {

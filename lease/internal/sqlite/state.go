@@ -43,14 +43,18 @@ func loadState(tx *sql.Tx) (state store.State, dead []string, err error) {
 	if state.Leases, err = collect(tx, seen.scanLease, selectLeases+`ORDER BY rowid`); err != nil {
 		return state, nil, err
 	}
+	if state.Quarantines, err = loadQuarantines(tx); err != nil {
+		return state, nil, err
+	}
 	waiters, err := collect(tx, scanWaiter,
 		`SELECT id, pool, count, max, candidates, owner, repo, label, since, process FROM waiters ORDER BY place`)
 	for _, waiter := range waiters {
-		if !seen.alive(waiter.process) {
+		alive, stopped := waiter.process.Look()
+		if !alive {
 			dead = append(dead, waiter.ID)
 			continue
 		}
-		waiter.Suspended = waiter.process.Stopped()
+		waiter.Suspended = stopped
 		state.Waiters = append(state.Waiters, waiter.Waiter)
 	}
 	return state, dead, err
@@ -80,14 +84,14 @@ func (l liveness) alive(id proc.ID) bool {
 	return alive
 }
 
-const selectLeases = `SELECT id, token, host, pool, resource, owner, repo, label, since, process, expires, started, closing, evicted FROM leases `
+const selectLeases = `SELECT id, token, host, pool, resource, owner, repo, label, since, process, expires, started, closing, evicted, chore, uncounted FROM leases `
 
 func (l liveness) scanLease(row *sql.Rows) (store.Lease, error) {
 	var lease store.Lease
 	var since, expires int64
 	var process, evicted processColumn
 	err := row.Scan(&lease.ID, &lease.Token, &lease.Host, &lease.Pool, &lease.Resource, &lease.Owner, &lease.Repo, &lease.Label,
-		&since, &process, &expires, &lease.Started, &lease.Closing, &evicted)
+		&since, &process, &expires, &lease.Started, &lease.Closing, &evicted, &lease.Chore, &lease.Uncounted)
 	lease.Since, lease.Process, lease.Unaware = time.UnixMilli(since), process.ID, l.alive(evicted.ID)
 	if expires != 0 {
 		lease.Expires = time.UnixMilli(expires)

@@ -4,7 +4,10 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"warden/internal/proc"
@@ -30,12 +33,14 @@ type Store interface {
 	Try(ctx context.Context, want Want) ([]Lease, Plan, error)
 	// Leave takes a want out of the queue.
 	Leave(ctx context.Context, wantID string) error
-	// Bind points a lease at the first of resources that no other lease has, and returns it.
+	// Bind points a lease at the first of resources that is neither another lease's nor quarantined, and returns it.
 	// When there is none, the lease keeps its slot with no resource. A lease that has lent its
 	// resource stays on it.
 	Bind(ctx context.Context, lease Lease, resources []string) (string, error)
 	// SetStarted records whether the device runs because of this lease.
 	SetStarted(ctx context.Context, lease Lease, started bool) error
+	// Detach makes all of leases, or none, last for ttl from now instead of as long as this client.
+	Detach(ctx context.Context, leases []Lease, ttl time.Duration) (expires time.Time, err error)
 	// Renew restarts a lease's time to live, if it has one.
 	Renew(ctx context.Context, lease Lease) error
 	// Track records a process group to be ended before the resource is given out again.
@@ -53,6 +58,17 @@ type Store interface {
 	Free(ctx context.Context, lease Lease) error
 	// Abandon lets a seized lease lapse, for another client to clean up.
 	Abandon(ctx context.Context, lease Lease) error
+
+	// Quarantine keeps a device from every later grant but a chore's. An earlier reason stands.
+	Quarantine(ctx context.Context, q Quarantine) error
+	// Unquarantine lets a device be granted again.
+	Unquarantine(ctx context.Context, pool, resource string) error
+	// MarkUp records that a device runs, or is about to.
+	MarkUp(ctx context.Context, up Up) error
+	// MarkDown forgets that. If up.Since is set, it does nothing to a later mark.
+	MarkDown(ctx context.Context, up Up) error
+	// Ups returns the devices that are marked as running.
+	Ups(ctx context.Context) ([]Up, error)
 
 	// State returns the record at one moment.
 	State(ctx context.Context) (State, error)
@@ -80,23 +96,26 @@ type Want struct {
 	TTL        time.Duration // 0: the leases last as long as the client
 	Queue      bool          // keep a place in the queue if refused
 	Chore      bool          // brief upkeep of a free device, which need not wait its turn and does not count as a use
+	Uncounted  bool          // the leases use none of the machine, as phones do not, so they count against nobody's Max
+	Room       func() int    // if not nil, the Max to apply at this moment; not stored
 }
 
 // Lease is one client's right to one resource.
 type Lease struct {
 	Claimant
-	ID       string
-	Token    int64 // grows with each grant and seizure, so that a former holder can be refused
-	Host     string
-	Pool     string
-	Resource string  // empty while a slot has no device
-	Process  proc.ID // of the holder on Host; zero for a lease with a time to live
-	Since    time.Time
-	Expires  time.Time // zero unless it has a time to live
-	Started  bool
-	Closing  bool // seized, and about to be freed
-	Unaware  bool // seized from a live client that has not acknowledged it
-	Lapsed   bool // the holder is dead or the time is up; the resource stays taken until it is seized and freed
+	ID               string
+	Token            int64 // grows with each grant and seizure, so that a former holder can be refused
+	Host             string
+	Pool             string
+	Resource         string  // empty while a slot has no device
+	Process          proc.ID // of the holder on Host; zero for a lease with a time to live
+	Since            time.Time
+	Expires          time.Time // zero unless it has a time to live
+	Started          bool
+	Chore, Uncounted bool // as in Want
+	Closing          bool // seized, and about to be freed
+	Unaware          bool // seized from a live client that has not acknowledged it
+	Lapsed           bool // the holder is dead or the time is up; the resource stays taken until it is seized and freed
 }
 
 // IsDevice reports whether the lease is on a device, or on the slot for one.
@@ -123,11 +142,46 @@ type Use struct {
 	Ended          time.Time
 }
 
+// Quarantine says why nobody is given a device.
+type Quarantine struct {
+	Pool, Resource string
+	Reason, Owner  string
+	Since          time.Time
+}
+
+// Up is a device that was last seen running. It is a hint: anyone may have shut the device down since.
+type Up struct {
+	Pool, Resource string
+	Memo           string // the client's own
+	Since          time.Time
+}
+
+// NewID returns an id for a lease. Its second character is a digit, so that no word has its form.
+func NewID() string {
+	id := []byte(strings.ToLower(rand.Text()[:10]))
+	id[1] = '2' + id[1]%8
+	return string(id)
+}
+
+// IsID reports whether word has the form of a lease's id.
+func IsID(word string) bool {
+	return len(word) == 10 && word[1] >= '0' && word[1] <= '9' && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
+}
+
 // State is the record at one moment. Leases and Waiters are oldest first.
 type State struct {
-	Revision int64
-	Leases   []Lease
-	Waiters  []Waiter
+	Revision    int64
+	Leases      []Lease
+	Waiters     []Waiter
+	Quarantines []Quarantine
+}
+
+// Quarantined returns the quarantine of a device, if it has one.
+func (s State) Quarantined(pool, resource string) (Quarantine, bool) {
+	if i := slices.IndexFunc(s.Quarantines, func(q Quarantine) bool { return q.Pool == pool && q.Resource == resource }); i >= 0 {
+		return s.Quarantines[i], true
+	}
+	return Quarantine{}, false
 }
 
 // Find returns the lease with the given id.

@@ -1,0 +1,63 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"warden/lease/internal/store"
+)
+
+// Quarantine implements store.Store.
+func (s *Store) Quarantine(ctx context.Context, q store.Quarantine) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		return announce(tx, `INSERT OR IGNORE INTO quarantines VALUES (?, ?, ?, ?, ?)`, q.Pool, q.Resource, q.Reason, q.Owner, time.Now().UnixMilli())
+	})
+}
+
+// Unquarantine implements store.Store.
+func (s *Store) Unquarantine(ctx context.Context, pool, resource string) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		return announce(tx, `DELETE FROM quarantines WHERE pool = ? AND resource = ?`, pool, resource)
+	})
+}
+
+func loadQuarantines(tx *sql.Tx) ([]store.Quarantine, error) {
+	return collect(tx, func(row *sql.Rows) (q store.Quarantine, err error) {
+		var since int64
+		err = row.Scan(&q.Pool, &q.Resource, &q.Reason, &q.Owner, &since)
+		q.Since = time.UnixMilli(since)
+		return q, err
+	}, `SELECT pool, resource, reason, owner, since FROM quarantines ORDER BY since, resource`)
+}
+
+// MarkUp implements store.Store.
+func (s *Store) MarkUp(ctx context.Context, up store.Up) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.Exec(`INSERT OR REPLACE INTO up_devices VALUES (?, ?, ?, ?)`, up.Pool, up.Resource, up.Memo, time.Now().UnixMilli())
+		return err
+	})
+}
+
+// MarkDown implements store.Store.
+func (s *Store) MarkDown(ctx context.Context, up store.Up) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.Exec(`DELETE FROM up_devices WHERE pool = ? AND resource = ? AND (? OR since = ?)`,
+			up.Pool, up.Resource, up.Since.IsZero(), up.Since.UnixMilli())
+		return err
+	})
+}
+
+// Ups implements store.Store.
+func (s *Store) Ups(ctx context.Context) (ups []store.Up, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) error {
+		ups, err = collect(tx, func(row *sql.Rows) (up store.Up, err error) {
+			var since int64
+			err = row.Scan(&up.Pool, &up.Resource, &up.Memo, &since)
+			up.Since = time.UnixMilli(since)
+			return up, err
+		}, `SELECT pool, resource, memo, since FROM up_devices ORDER BY pool, resource`)
+		return err
+	})
+	return ups, err
+}
