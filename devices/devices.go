@@ -23,8 +23,6 @@ type (
 	Device = driver.Device
 	// State is where a device is between off and usable.
 	State = driver.State
-	// SlimResult names the background services that are off, and those that would not stop.
-	SlimResult = driver.SlimResult
 	// DeadError says that a device is gone or does not answer.
 	DeadError = driver.DeadError
 	// SpecError says that a profile or runtime does not exist, and lists those that do.
@@ -33,10 +31,12 @@ type (
 
 // The states of a device.
 const (
-	Booted      = driver.Booted
-	Booting     = driver.Booting
-	Shutdown    = driver.Shutdown
-	Unavailable = driver.Unavailable
+	Booted       = driver.Booted
+	Booting      = driver.Booting
+	Shutdown     = driver.Shutdown
+	Unavailable  = driver.Unavailable
+	Unauthorized = driver.Unauthorized
+	Unpaired     = driver.Unpaired
 )
 
 // Driver works the devices of one platform.
@@ -58,12 +58,6 @@ type Driver interface {
 	Screenshot(ctx context.Context, id, pngPath string) error
 	// Shutdown returns once the device is off, at once if it already is.
 	Shutdown(ctx context.Context, id string) error
-}
-
-// Slimmer is a Driver that can stop a device's idle background services.
-type Slimmer interface {
-	// Slim returns what the device reports afterwards, with an error if any service is still on.
-	Slim(ctx context.Context, id string) (SlimResult, error)
 }
 
 // Resetter is a Driver that can cheaply clear what one flow left for the next.

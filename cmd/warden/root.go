@@ -32,6 +32,7 @@ or git state; 3 a --strict gap; 130 interrupted.`,
 		newLsCommand(),
 		newDevicesCommand(),
 		newReleaseCommand(),
+		newSimCommand(),
 	)
 	return root
 }

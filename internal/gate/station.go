@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"warden/devices"
 	"warden/internal/events"
@@ -21,12 +20,14 @@ type deviceStation struct {
 	worker      int
 	workerPorts []int
 
-	hold     *lease.Hold // nil between a lost device and its replacement
-	device   devices.Device
-	onDevice subst.Values
-	setupRun *runner.Process // what setup left running lives as long as the lease
-	setupLog *os.File
-	failure  error // why the worker last had no device
+	hold      *lease.Hold // nil between a lost device and its replacement
+	device    devices.Device
+	onDevice  subst.Values
+	setupRun  *runner.Process // what setup left running lives as long as the lease
+	setupLog  *os.File
+	unreverse func(context.Context) error // nil unless ports are reversed
+	warned    bool                        // a failure to record on this device has been told
+	failure   error                       // why the worker last had no device
 
 	seq     int    // counts the flows that this worker has begun
 	current *entry // the flow that seq stands for
@@ -38,6 +39,8 @@ func (s *deviceStation) status(status events.WorkerStatus) {
 	s.emit(events.WorkerChanged{Worker: s.worker, Device: s.device.Name, Status: status})
 }
 
+func (s *deviceStation) tell(text string) { s.emit(events.Note{Text: text}) }
+
 // leased returns a context that also ends when the device's lease is lost.
 func (s *deviceStation) leased(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -47,8 +50,11 @@ func (s *deviceStation) leased(ctx context.Context) (context.Context, context.Ca
 
 func (s *deviceStation) open(ctx context.Context) error {
 	if s.hold == nil {
+		if len(s.plan.UDIDs) > 0 {
+			return s.giveUp(ctx, events.Dropped, errors.New("it was named with --udid, so no other takes its place"))
+		}
 		s.status(events.Replacing)
-		holds, err := s.leases.Claim(ctx, s.request(1, nil))
+		holds, err := s.leases.Claim(ctx, s.request(1, nil, nil))
 		if err != nil {
 			return s.giveUp(ctx, events.Dropped, fmt.Errorf("no replacement: %w", err))
 		}
@@ -58,7 +64,7 @@ func (s *deviceStation) open(ctx context.Context) error {
 	defer cancel(nil)
 
 	s.status(events.Booting)
-	device, err := s.hold.Ready(onLease)
+	device, err := s.hold.Ready(devices.WithNotes(onLease, s.tell))
 	if err != nil {
 		if _, dead := errors.AsType[*devices.DeadError](err); dead || s.hold.Context().Err() != nil {
 			return s.giveUp(ctx, events.Lost, err)
@@ -90,11 +96,28 @@ func (s *deviceStation) giveUp(ctx context.Context, status events.WorkerStatus, 
 		return ctx.Err()
 	}
 	s.failure = fmt.Errorf("%s: %w", cmp.Or(s.device.Name, fmt.Sprintf("worker %d", s.worker)), why)
-	s.emit(events.WorkerChanged{Worker: s.worker, Status: status, Detail: why.Error()})
+	result := why
 	if status == events.Lost {
-		return errLost
+		if result = errLost; s.quarantine(why) {
+			status = events.Quarantined
+		}
 	}
-	return why
+	s.emit(events.WorkerChanged{Worker: s.worker, Status: status, Detail: why.Error()})
+	return result
+}
+
+// quarantine keeps everyone from a device that failed a probe, and reports whether it did so.
+func (s *deviceStation) quarantine(why error) bool {
+	dead, ok := errors.AsType[*devices.DeadError](why)
+	if !ok || s.hold.Context().Err() != nil {
+		return false
+	}
+	s.endSetup()
+	if err := s.hold.Quarantine(s.host.Kill, dead.Reason); err != nil {
+		s.warn("quarantining %s: %v", dead.ID, err)
+		return false
+	}
+	return true
 }
 
 // probe returns why the device is lost, or nil if it is not known to be.
@@ -108,68 +131,6 @@ func (s *deviceStation) probe(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// furnish slims the device, installs the app and runs setup.
-func (s *deviceStation) furnish(ctx context.Context) (err error) {
-	s.onDevice = s.deviceValues(s.values, s.worker, s.device, s.hold.ID(), s.workerPorts)
-	result := events.SetupEnded{Worker: s.worker, UDID: s.device.ID, Log: fmt.Sprintf("logs/setup-%d.log", s.worker)}
-	if s.setupLog, err = s.openLog(result.Log); err != nil {
-		return err
-	}
-	result.Slim = s.slim(ctx)
-	if err = s.install(ctx); err == nil {
-		result.ExitCode, err = s.runSetup(ctx)
-	}
-	if err != nil {
-		if ctx.Err() != nil {
-			fmt.Fprintln(s.setupLog, "# stopped: the run no longer needs this device")
-			return err
-		}
-		fmt.Fprintf(s.setupLog, "# %v\n", err)
-		result.Error, result.ExitCode = err.Error(), cmp.Or(result.ExitCode, 1)
-		err = fmt.Errorf("%w; see %s", err, filepath.Join(s.dir, result.Log))
-	}
-	s.emit(result)
-	return err
-}
-
-func (s *deviceStation) slim(ctx context.Context) *events.Slim {
-	slimmer, ok := s.hold.Driver().(devices.Slimmer)
-	if !ok || !s.plan.Run.Slim.On {
-		return nil
-	}
-	s.status(events.Slimming)
-	result, err := slimmer.Slim(ctx, s.device.ID)
-	fmt.Fprintf(s.setupLog, "# slim: %d services are off\n", len(result.Disabled))
-	slim := &events.Slim{Disabled: len(result.Disabled)}
-	if err != nil && ctx.Err() == nil {
-		slim.Error = err.Error()
-		s.warn("%s was not slimmed, and runs as it is: %v", s.device.Name, err)
-	}
-	return slim
-}
-
-func (s *deviceStation) install(ctx context.Context) error {
-	for _, app := range s.plan.Apps {
-		s.status(events.Installing)
-		if err := s.hold.Driver().Install(ctx, s.device.ID, app); err != nil {
-			return fmt.Errorf("installing %s: %w", filepath.Base(app), err)
-		}
-		fmt.Fprintf(s.setupLog, "# installed %s\n", app)
-	}
-	return nil
-}
-
-func (s *deviceStation) runSetup(ctx context.Context) (code int, err error) {
-	if s.setup.Empty() {
-		return 0, nil
-	}
-	s.status(events.SettingUp)
-	if s.setupRun, err = runner.StartShell(s.task(s.onDevice, s.setupLog, s.hold.Track), s.setup); err != nil {
-		return 0, fmt.Errorf("starting setup: %w", err)
-	}
-	return s.awaitCommand(ctx, "setup", s.setupRun)
 }
 
 // reset counts a device that cannot be cleared as lost: a flow must not meet another's cookies.
@@ -193,15 +154,20 @@ func (s *deviceStation) discard() {
 	s.current = nil
 }
 
-func (s *deviceStation) close(shutdown bool) {
+func (s *deviceStation) endSetup() {
 	if s.setupRun != nil {
 		s.setupRun.End(runner.ShortGrace)
 	}
+}
+
+func (s *deviceStation) close(shutdown bool) {
+	s.endSetup()
 	if s.setupLog != nil {
 		s.setupLog.Close()
 	}
 	if s.hold != nil {
+		s.undoReverse()
 		s.releaseHold(s.hold, shutdown)
 	}
-	s.hold, s.device, s.setupRun, s.setupLog = nil, devices.Device{}, nil, nil
+	s.hold, s.device, s.setupRun, s.setupLog, s.unreverse, s.warned = nil, devices.Device{}, nil, nil, nil, false
 }

@@ -22,6 +22,9 @@ const (
 	Booting     State = "booting"
 	Shutdown    State = "shutdown"
 	Unavailable State = "unavailable" // cannot be used until a person mends it; Device.Note says why
+
+	Unauthorized State = "unauthorized" // an Android phone that has not allowed this computer to debug it
+	Unpaired     State = "unpaired"     // an iPhone that does not trust this computer
 )
 
 // Device is one simulator, emulator, phone or browser.
@@ -32,15 +35,10 @@ type Device struct {
 	Profile  string `json:"profile"`
 	Runtime  string `json:"runtime"`
 	State    State  `json:"state"`
-	Owned    bool   `json:"owned"`            // created under this WARDEN_HOME
-	CDPURL   string `json:"cdpUrl,omitempty"` // of a booted browser
-	Note     string `json:"note,omitempty"`   // why the device is unavailable
-}
-
-// SlimResult names the background services that were asked to stop, as the device reported them afterwards.
-type SlimResult struct {
-	Disabled []string `json:"disabled"`
-	Failed   []string `json:"failed,omitempty"`
+	Owned    bool   `json:"owned"`              // created under this WARDEN_HOME
+	Physical bool   `json:"physical,omitempty"` // a phone
+	CDPURL   string `json:"cdpUrl,omitempty"`   // of a booted browser
+	Note     string `json:"note,omitempty"`     // why the device is unavailable, or booted cold
 }
 
 // DeadError says that a device is gone or does not answer, which is no fault of the flow on it.

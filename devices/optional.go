@@ -1,0 +1,86 @@
+package devices
+
+import (
+	"context"
+
+	"warden/devices/internal/driver"
+)
+
+type (
+	// SlimResult is what a device reported after it was slimmed or restored.
+	SlimResult = driver.SlimResult
+	// Image is a golden image: a settled simulator to clone, or a snapshot to start emulators from.
+	Image = driver.Image
+)
+
+// WithNotes returns a context under which Create and Boot tell a person why they are slow: a
+// golden image is being built or cannot be had, or an emulator booted cold. Give it to whatever
+// may create or boot a device. tell may be called from several goroutines.
+func WithNotes(ctx context.Context, tell func(note string)) context.Context {
+	return driver.WithNotes(ctx, tell)
+}
+
+// Slimmer is a Driver that can stop what a booted device does not need. It refuses a device that
+// warden does not own. Both methods return what the device reports afterwards, with an error if
+// that is not what was asked. Turning a service back on reboots a simulator.
+type Slimmer interface {
+	// Slim turns off every group but those in keep, and turns those on.
+	Slim(ctx context.Context, id string, keep []string) (SlimResult, error)
+	// Restore turns every group on.
+	Restore(ctx context.Context, id string) (SlimResult, error)
+}
+
+// CheckKeep returns an error that lists the groups if keep names anything else. Every platform
+// takes the groups of the others, so that one suite can serve several.
+func CheckKeep(_ string, keep []string) error { return driver.CheckKeep(keep) }
+
+// Recorder is a Driver that can film a device's screen.
+type Recorder interface {
+	// Record returns once filming has begun; ctx bounds only that. The caller must call stop, which
+	// writes the video to path, an .mp4. Android before 14 films three minutes at a time, so a
+	// longer video goes on in NAME-2.mp4 and so forth.
+	//
+	// started, if not nil, is given the leader of each helper's process group before that may run.
+	// For later parts it is called from another goroutine, but never once stop has returned.
+	Record(ctx context.Context, id, path string, started func(pid int) error) (stop func(context.Context) error, err error)
+}
+
+// Logger is a Driver that can tell what a device logged during a run: the simulator's log, logcat,
+// or the browser's console.
+type Logger interface {
+	// Log marks the start of a run, and starts no process. The caller must call finish once. Given a
+	// path, it writes the last 4 MiB of the log since the mark there; given "", it reads nothing.
+	Log(ctx context.Context, id string) (finish func(ctx context.Context, path string) error, err error)
+}
+
+// Reverser is a Driver whose devices do not share this machine's loopback.
+type Reverser interface {
+	// Reverse makes each port on the device's localhost lead to the same port here, until undo.
+	Reverse(ctx context.Context, id string, ports []int) (undo func(context.Context) error, err error)
+}
+
+// Inspector is a Driver that can tell whether an app has been replaced.
+type Inspector interface {
+	// Installed returns "" if the app is absent, else a stamp that changes whenever anyone installs it.
+	Installed(ctx context.Context, id, bundleID string) (stamp string, err error)
+}
+
+// Golden is a Driver that starts devices from images. Create and Boot build and use them unasked,
+// unless WARDEN_GOLDEN is 0.
+type Golden interface {
+	// EnsureImage returns the image for spec, which it builds if need be.
+	EnsureImage(ctx context.Context, spec Spec) (Image, error)
+	// Images lists the images, usable or not.
+	Images(ctx context.Context) ([]Image, error)
+	// PruneImages deletes and returns the images that cannot be used, or all. It spares those that
+	// are being built or read.
+	PruneImages(ctx context.Context, all bool) ([]Image, error)
+}
+
+// Cloner is a Driver that can copy a device.
+type Cloner interface {
+	// Clone makes an owned device, shut down, from an owned one that is shut down.
+	Clone(ctx context.Context, id string) (Device, error)
+	// CloneImage is Create from the golden image, and fails if that cannot be had.
+	CloneImage(ctx context.Context, spec Spec) (Device, error)
+}
