@@ -2,13 +2,26 @@
 package builds
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"warden/config"
-	"warden/devices"
+	"warden/internal/exit"
+)
+
+// Where a build came from.
+const (
+	FromApp    = "app" // projects[].app, as given
+	FromCache  = "cache"
+	FromEAS    = "eas"
+	FromBuild  = "build"
+	FromImport = "import"
 )
 
 // Request names one project's app on one platform.
@@ -22,47 +35,131 @@ type Request struct {
 	Track    func(pid int) (func(), error) // records a command's process group before it runs; may be nil
 }
 
-// Build is an app that is ready to install.
+// Build is an app that is ready to install. One from the cache is safe from Prune until this process ends.
 type Build struct {
 	Paths                  []string
 	Hash, Source, BundleID string
 }
 
-func (r Request) given() (paths []string) {
-	apps := r.Project.App.IOS
-	if r.Platform == "android" {
-		apps = r.Project.App.Android
+func onPlatform[T any](platform string, ios, android T) T {
+	if platform == "android" {
+		return android
 	}
-	for _, app := range apps {
-		if !filepath.IsAbs(app) {
-			app = filepath.Join(r.Config.Dir, app)
-		}
-		paths = append(paths, app)
+	return ios
+}
+
+func (r Request) abs(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(r.Config.Dir, path)
+}
+
+func (r Request) root() string { return r.abs(r.Project.Root) }
+
+func (r Request) command() string {
+	return onPlatform(r.Platform, r.Project.Build.IOS, r.Project.Build.Android)
+}
+
+func (r Request) bundleID() string {
+	return onPlatform(r.Platform, r.Project.BundleID.IOS, r.Project.BundleID.Android)
+}
+
+func (r Request) apps() (paths []string) {
+	for _, app := range onPlatform(r.Platform, r.Project.App.IOS, r.Project.App.Android) {
+		paths = append(paths, r.abs(app))
 	}
 	return paths
 }
 
-// Check finds the mistakes that can be known before anything runs.
-func Check(r Request) error {
-	if len(r.given()) == 0 {
-		return fmt.Errorf("project %q has no app.%s; set it to the path of the built app", r.Project.Name, r.Platform)
+// asGiven says that someone else builds the app, and warden only installs it.
+func (r Request) asGiven() bool { return len(r.apps()) > 0 && r.command() == "" }
+
+func (r Request) say(format string, args ...any) {
+	if r.Progress != nil {
+		r.Progress(fmt.Sprintf(format, args...))
 	}
-	_, err := hashApps(r.given())
-	return err
 }
 
-// Ensure returns the project's build.
-func Ensure(_ context.Context, r Request) (Build, error) {
-	hash, err := hashApps(r.given())
-	return Build{Paths: r.given(), Hash: hash, Source: "app"}, err
-}
+// Check finds the mistakes that can be known before anything runs. Its errors are bad usage.
+func Check(r Request) error { return exit.With(exit.Usage, r.check()) }
 
-// Install puts a build on a device.
-func Install(ctx context.Context, _ string, driver devices.Driver, deviceID string, build Build) (skipped bool, err error) {
-	for _, app := range build.Paths {
-		if err := driver.Install(ctx, deviceID, app); err != nil {
-			return false, fmt.Errorf("installing %s: %w", filepath.Base(app), err)
+func (r Request) check() error {
+	p := r.Project
+	switch {
+	case r.Platform != "ios" && r.Platform != "android":
+		return fmt.Errorf("there are no app builds for %q; use ios or android", r.Platform)
+	case r.asGiven():
+		for _, app := range r.apps() {
+			if _, err := statApp(app); err != nil {
+				return err
+			}
 		}
+		return nil
+	case p.EAS != nil && p.Fingerprint.Command == "":
+		return fmt.Errorf("project %q has eas but no fingerprint.command, by which EAS finds a build; set it to\n"+
+			"  npx expo-updates fingerprint:generate --platform {platform}", p.Name)
+	case r.command() == "" && p.Fingerprint.Command == "":
+		return fmt.Errorf("project %q has no app.%s; set it to the path of the built app, or set build.%[2]s to the command that builds it", p.Name, r.Platform)
 	}
-	return false, nil
+	if info, err := os.Stat(r.root()); err != nil || !info.IsDir() {
+		return fmt.Errorf("project %q: its root %s is not a folder; correct root", p.Name, r.root())
+	}
+	_, _, buildErr := r.script("build."+r.Platform, r.command())
+	_, _, fingerprintErr := r.script(fingerprintKey, p.Fingerprint.Command)
+	return cmp.Or(buildErr, fingerprintErr)
+}
+
+// Ensure returns projects[].app if warden has no command to build it, and else the build for the
+// sources as they are now: from the cache, from EAS, or newly built.
+func Ensure(ctx context.Context, r Request) (Build, error) {
+	if err := Check(r); err != nil {
+		return Build{}, err
+	}
+	if r.asGiven() {
+		hash, err := hashApps(r.apps())
+		return Build{Paths: r.apps(), Hash: hash, Source: FromApp, BundleID: r.bundleID()}, err
+	}
+	j, err := newJob(ctx, r)
+	if err != nil {
+		return Build{}, err
+	}
+	source := FromCache
+	entry, err := j.cached(ctx)
+	if entry == nil && err == nil {
+		entry, source, err = j.obtain(ctx)
+	}
+	if err != nil {
+		return Build{}, err
+	}
+	return Build{Paths: entry.Paths, Hash: entry.Hash, Source: source, BundleID: r.bundleID()}, nil
+}
+
+// obtain gets a build that the cache lacked, as the project's only builder on this platform.
+func (j *job) obtain(ctx context.Context) (entry *Entry, source string, err error) {
+	unlock, err := j.becomeBuilder(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	defer unlock()
+	if entry, err = j.cached(ctx); entry != nil || err != nil {
+		return entry, FromCache, err
+	}
+	missing := errors.New("import one with `warden builds import`")
+	if j.Project.EAS != nil {
+		if entry, missing = j.fromEAS(ctx); missing == nil || ctx.Err() != nil {
+			return entry, FromEAS, cmp.Or(ctx.Err(), missing)
+		}
+		missing = fmt.Errorf("EAS: %w", missing)
+	}
+	if j.command() == "" {
+		return nil, "", fmt.Errorf("project %q has no %s build for fingerprint %s, and no build.%[2]s to make one\n  %[4]w",
+			j.Project.Name, j.Platform, j.fingerprint, missing)
+	}
+	if j.Project.EAS != nil {
+		first, _, _ := strings.Cut(missing.Error(), "\n")
+		j.say("%s", first)
+	}
+	entry, err = j.build(ctx)
+	return entry, FromBuild, err
 }

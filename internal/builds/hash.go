@@ -15,11 +15,9 @@ import (
 func hashApps(apps []string) (string, error) {
 	listing := sha256.New()
 	for _, app := range apps {
-		info, err := os.Stat(app)
-		if errors.Is(err, fs.ErrNotExist) {
-			return "", fmt.Errorf("app: %s does not exist; build it, or change the project's app", app)
-		} else if err != nil {
-			return "", fmt.Errorf("app: %w", err)
+		info, err := statApp(app)
+		if err != nil {
+			return "", err
 		}
 		hash := hashFile
 		if info.IsDir() {
@@ -62,4 +60,19 @@ func hashFile(path string) (string, error) {
 	hash := sha256.New()
 	_, err = io.Copy(hash, file)
 	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+func statApp(app string) (fs.FileInfo, error) {
+	info, err := os.Stat(app)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("app: %s does not exist; build it, or change the project's app", app)
+	} else if err != nil {
+		return nil, fmt.Errorf("app: %w", err)
+	}
+	return info, nil
+}
+
+// digest hashes a list so that no two lists are alike.
+func digest(parts ...string) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }

@@ -1,0 +1,165 @@
+package builds
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	easTimeout = 2 * time.Minute
+	easPoll    = 15 * time.Second
+)
+
+// easBuild is an item of `eas build:list --json`.
+type easBuild struct {
+	ID        string    `json:"id"`
+	Status    string    `json:"status"`
+	Commit    string    `json:"gitCommitHash"`
+	Dirty     bool      `json:"isGitWorkingTreeDirty"`
+	Simulator bool      `json:"isForIosSimulator"`
+	Expires   time.Time `json:"expirationDate"`
+	Artifacts struct {
+		URL string `json:"applicationArchiveUrl"`
+	} `json:"artifacts"`
+}
+
+func (b easBuild) pending() bool {
+	return slices.Contains([]string{"NEW", "IN_QUEUE", "IN_PROGRESS"}, b.Status)
+}
+
+func (b easBuild) downloadable() bool {
+	return b.Status == "FINISHED" && b.Artifacts.URL != "" && (b.Expires.IsZero() || b.Expires.After(time.Now()))
+}
+
+// errNoneFits is wrapped by the errors which mean that EAS answered, and has nothing of use.
+var errNoneFits = errors.New("no build fits")
+
+// fromEAS caches a build that EAS has, or makes when eas.trigger is set.
+func (j *job) fromEAS(ctx context.Context) (*Entry, error) {
+	if _, err := exec.LookPath("eas"); err != nil {
+		return nil, errors.New("the eas program is not on PATH; run `npm install --global eas-cli`")
+	}
+	entry, err := j.takeFromEAS(ctx)
+	if !j.Project.EAS.Trigger || !errors.Is(err, errNoneFits) {
+		return entry, err
+	}
+	// EAS would upload the changes but record only the commit, which others would then trust.
+	if embeds, known := j.usuallyEmbeds(); embeds || !known {
+		if difference := j.differenceFrom(ctx, "HEAD"); difference != nil {
+			return nil, fmt.Errorf("%w, and none is started while %w", errNoneFits, difference)
+		}
+	}
+	args := []string{"build", "--platform", j.Platform}
+	if eas := j.Project.EAS; eas.Workflow != "" {
+		args = []string{"workflow:run", eas.Workflow}
+	} else if eas.Profile != "" {
+		args = append(args, "--profile="+eas.Profile)
+	}
+	j.say("building %s for %s on EAS", j.Project.Name, j.Platform)
+	if err := j.run(ctx, "eas "+args[0], exec.Command("eas", append(args, "--non-interactive", "--wait")...), buildTimeout); err != nil {
+		return nil, err
+	}
+	return j.takeFromEAS(ctx)
+}
+
+// usuallyEmbeds says whether the last build by this recipe embedded its JavaScript, if there is one.
+func (j *job) usuallyEmbeds() (embeds, known bool) {
+	for _, entry := range j.shelf.entries() {
+		if entry.Recipe == j.recipe && entry.Source != FromImport {
+			return entry.Sources != "", true
+		}
+	}
+	return false, false
+}
+
+// takeFromEAS downloads the newest build of the same JavaScript. Failing that it tries the newest
+// of any, which will do if it turns out to embed none.
+func (j *job) takeFromEAS(ctx context.Context) (*Entry, error) {
+	all, err := j.finishedOnEAS(ctx)
+	if err != nil {
+		return nil, err
+	} else if len(all) == 0 {
+		return nil, fmt.Errorf("%w fingerprint %s", errNoneFits, j.fingerprint)
+	}
+	j.js = nil // the wait may have been long
+	chosen := all[max(0, slices.IndexFunc(all, func(b easBuild) bool { return j.differenceFromEAS(ctx, b) == nil }))]
+	difference := j.differenceFromEAS(ctx, chosen)
+	stale := fmt.Errorf("%w: %s may embed other JavaScript: %w", errNoneFits, chosen.ID, difference)
+	if embeds, _ := j.usuallyEmbeds(); embeds && difference != nil && j.command() != "" {
+		return nil, stale
+	}
+	staged, err := j.shelf.stage()
+	if err != nil {
+		return nil, roomError(err)
+	}
+	j.say("downloading EAS build %s", chosen.ID)
+	app, err := download(ctx, chosen.Artifacts.URL, j.Platform, staged)
+	if err != nil {
+		return nil, fmt.Errorf("downloading build %s: %w", chosen.ID, err)
+	}
+	entry, err := j.newEntry(ctx, FromEAS, []string{app})
+	if err != nil {
+		return nil, err
+	} else if entry.Sources != "" && difference != nil {
+		return nil, stale
+	}
+	if changed, err := j.changedSince(ctx, entry); err != nil {
+		return nil, err
+	} else if changed != "" {
+		return nil, fmt.Errorf("%s changed while build %s was fetched; run this again", changed, chosen.ID)
+	}
+	return j.shelf.publish(staged, entry)
+}
+
+func (j *job) differenceFromEAS(ctx context.Context, b easBuild) error {
+	if b.Dirty || len(b.Commit) < 40 || strings.Trim(b.Commit, "0123456789abcdef") != "" {
+		return errors.New("it was not made from a clean commit")
+	}
+	return j.differenceFrom(ctx, b.Commit)
+}
+
+// finishedOnEAS lists the builds that can be downloaded, newest first. If there is none and one is
+// on its way it waits, unless the project can build sooner here.
+func (j *job) finishedOnEAS(ctx context.Context) ([]easBuild, error) {
+	for deadline, told := time.Now().Add(buildTimeout), false; ; told = true {
+		all, err := j.listEAS(ctx)
+		pending := slices.ContainsFunc(all, easBuild.pending) && (j.command() == "" || j.Project.EAS.Trigger)
+		if all = slices.DeleteFunc(all, func(b easBuild) bool { return !b.downloadable() }); err != nil || len(all) > 0 || !pending {
+			return all, err
+		}
+		if time.Now().After(deadline) {
+			return nil, fmt.Errorf("its build did not finish within %s", buildTimeout)
+		} else if !told {
+			j.say("waiting for a build that is running on EAS")
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(easPoll):
+		}
+	}
+}
+
+func (j *job) listEAS(ctx context.Context) (all []easBuild, err error) {
+	args := []string{"build:list", "--platform", j.Platform, "--fingerprint-hash=" + j.fingerprint, "--limit", "50", "--json", "--non-interactive"}
+	profile := j.Project.EAS.Profile
+	if profile != "" {
+		args = append(args, "--build-profile="+profile)
+	}
+	out, err := j.output(ctx, "eas build:list", exec.Command("eas", args...), easTimeout)
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(out, &all); err != nil {
+		return nil, fmt.Errorf("reading the output of eas build:list: %w", err)
+	}
+	return slices.DeleteFunc(all, func(b easBuild) bool {
+		return strings.HasSuffix(b.Artifacts.URL, ".aab") || j.Platform == "ios" && profile == "" && !b.Simulator
+	}), nil
+}

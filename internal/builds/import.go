@@ -1,0 +1,100 @@
+package builds
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"warden/internal/exit"
+)
+
+// Import caches apps that were built elsewhere, as the build of the sources as they are now. commit
+// names what they were built from, and may be empty.
+func Import(ctx context.Context, r Request, apps []string, commit string) (*Entry, error) {
+	if err := checkImport(r, apps); err != nil {
+		return nil, exit.With(exit.Usage, err)
+	}
+	j, err := newJob(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := j.becomeBuilder(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	staged, copies, err := j.stageImport(apps)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := j.newEntry(ctx, FromImport, copies)
+	if err != nil {
+		return nil, err
+	}
+	if entry.Sources != "" {
+		if err := j.checkMadeFromSources(ctx, apps, commit); err != nil {
+			return nil, exit.With(exit.Usage, fmt.Errorf("%s may hold other JavaScript than this work tree: %w", filepath.Base(apps[0]), err))
+		}
+	}
+	return j.shelf.publish(staged, entry)
+}
+
+func checkImport(r Request, apps []string) error {
+	if r.asGiven() {
+		return fmt.Errorf("project %q installs its app.%s as given, so a cached build would never be used; remove that key, or set build.%[2]s", r.Project.Name, r.Platform)
+	}
+	if err := r.check(); err != nil {
+		return err
+	}
+	for _, app := range apps {
+		info, err := os.Stat(app)
+		if err != nil {
+			return fmt.Errorf("no app to import: %w", err)
+		}
+		ext := filepath.Ext(filepath.Clean(app))
+		fits := slices.Contains(onPlatform(r.Platform, []string{".app", ".ipa"}, []string{".apk"}), ext) || isTarball(app) && len(apps) == 1
+		if !fits || info.IsDir() != (ext == ".app") {
+			return fmt.Errorf("cannot import %s: %s takes %s, or one .tar.gz", app, r.Platform, onPlatform(r.Platform, ".app folders, .ipa files", ".apk files"))
+		}
+	}
+	return nil
+}
+
+func (j *job) stageImport(apps []string) (staged string, copies []string, err error) {
+	if !isTarball(apps[0]) {
+		return j.shelf.stageCopies(apps)
+	}
+	archive, err := os.Open(apps[0])
+	if err != nil {
+		return "", nil, err
+	}
+	defer archive.Close()
+	if staged, err = j.shelf.stage(); err != nil {
+		return "", nil, roomError(err)
+	}
+	app, err := unpackApp(archive, j.Platform, filepath.Join(staged, "apps"))
+	if err != nil {
+		return "", nil, fmt.Errorf("cannot import %s: %w", apps[0], err)
+	}
+	return staged, []string{app}, nil
+}
+
+// checkMadeFromSources goes by the commit if there is one. Otherwise it takes the caller's word,
+// unless a source was written after the app.
+func (j *job) checkMadeFromSources(ctx context.Context, apps []string, commit string) error {
+	if commit != "" {
+		return j.differenceFrom(ctx, commit)
+	}
+	for _, app := range apps {
+		_, built := measure(app)
+		for _, name := range slices.Sorted(maps.Keys(j.js.files)) {
+			if j.js.files[name].written.After(built) {
+				return fmt.Errorf("%s is newer than it\n  build it again, or name the commit that it was built from with --commit", name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+package builds
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const buildTimeout = 2 * time.Hour
+
+// build runs the project's build command and caches what it made.
+func (j *job) build(ctx context.Context) (*Entry, error) {
+	key := "build." + j.Platform
+	cmd, err := j.shell(key, j.command())
+	if err != nil {
+		return nil, err
+	}
+	// Whether the build embeds its JavaScript is known only afterwards.
+	if _, err := j.sources(ctx); err != nil {
+		return nil, err
+	}
+	before := map[string]time.Time{}
+	for _, app := range j.outputs() {
+		_, before[app] = measure(app)
+	}
+	started := time.Now()
+	j.say("building %s for %s", j.Project.Name, j.Platform)
+	if err := j.run(ctx, key, cmd, buildTimeout); err != nil {
+		return nil, err
+	}
+	apps, err := j.artifacts(started, before)
+	if err != nil {
+		return nil, err
+	}
+	staged, apps, err := j.shelf.stageCopies(apps)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := j.newEntry(ctx, FromBuild, apps)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := j.changedSince(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
+	if entry.SingleUse = changed != ""; entry.SingleUse {
+		j.say("%s changed during the build, so this build will not be reused", changed)
+	}
+	return j.shelf.publish(staged, entry)
+}
+
+// changedSince names something that the entry depends on and that is no longer as the job saw it.
+func (j *job) changedSince(ctx context.Context, entry *Entry) (string, error) {
+	if fingerprint, err := j.takeFingerprint(ctx); err != nil || fingerprint != j.fingerprint {
+		return "the fingerprint", err
+	}
+	if entry.Sources == "" {
+		return "", nil
+	}
+	now, err := j.readSources(ctx)
+	if err != nil {
+		return "", err
+	}
+	return j.js.firstChange(now), nil
+}
+
+// artifacts returns the apps that a build wrote. What an earlier build left may be of other sources.
+func (j *job) artifacts(started time.Time, before map[string]time.Time) ([]string, error) {
+	var fresh, stale []string
+	for _, app := range j.outputs() {
+		// File systems keep coarser times than the clock, so a time is also compared with its last value.
+		if _, written := measure(app); written.After(started.Add(-2*time.Second)) && !written.Equal(before[app]) {
+			fresh = append(fresh, app)
+		} else {
+			stale = append(stale, app)
+		}
+	}
+	named := len(j.apps()) > 0
+	switch {
+	case len(stale) > 0 && (named || len(fresh) == 0):
+		if _, err := os.Stat(stale[0]); err != nil {
+			return nil, fmt.Errorf("build.%s did not make %s; correct the command, or app.%[1]s", j.Platform, stale[0])
+		}
+		return nil, fmt.Errorf("%s is older than the start of build.%s, so it may hold other code\n"+
+			"  if the build skips work that is up to date, have its command delete the old app first", stale[0], j.Platform)
+	case len(fresh) == 0:
+		return nil, fmt.Errorf("build.%s left no app in the usual output folders; set app.%[1]s to the path that it writes", j.Platform)
+	case len(fresh) > 1 && !named:
+		return nil, fmt.Errorf("build.%s made several apps; set app.%[1]s to the one to install:\n  %s", j.Platform, strings.Join(fresh, "\n  "))
+	}
+	return fresh, nil
+}
+
+// outputs returns projects[].app, or else the apps in the usual folders of Xcode and Gradle.
+func (j *job) outputs() []string {
+	if apps := j.apps(); len(apps) > 0 {
+		return apps
+	}
+	if j.Platform == "android" {
+		apks := matches(j.root(), "{android/*/,*/,}build/outputs/apk/**/*.apk")
+		return slices.DeleteFunc(apks, func(apk string) bool { return strings.HasSuffix(apk, "-androidTest.apk") })
+	}
+	apps := matches(j.root(), "{ios/,}{build,DerivedData,DerivedData/*}/{Build/Products/*/,*-iphone*/,}*.{app,ipa}")
+	if user, err := os.UserHomeDir(); err == nil {
+		// All worktrees share this folder, and each of its own names the workspace that it is for.
+		for _, info := range matches(user, "Library/Developer/Xcode/DerivedData/*/info.plist") {
+			if j.isOwnWorkspace(info) {
+				apps = append(apps, matches(filepath.Dir(info), "Build/Products/*-iphone*/*.app")...)
+			}
+		}
+	}
+	return slices.DeleteFunc(apps, func(app string) bool { return strings.HasSuffix(app, "-Runner.app") })
+}
+
+func (j *job) isOwnWorkspace(infoPlist string) bool {
+	info, _ := os.ReadFile(infoPlist)
+	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	return slices.ContainsFunc(matches(j.root(), "{ios/,}*.{xcworkspace,xcodeproj}"), func(workspace string) bool {
+		return bytes.Contains(info, []byte(">"+escape.Replace(workspace)+"<"))
+	})
+}
+
+// matches returns the paths under dir that fit a glob. dir itself may hold any character.
+func matches(dir, pattern string) []string {
+	names, _ := doublestar.Glob(os.DirFS(dir), pattern) // the patterns are fixed, and unreadable folders are skipped
+	for i, name := range names {
+		names[i] = filepath.Join(dir, name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// stageCopies copies apps into a new staged folder. Each has a folder of its own, as their names may be alike.
+func (s shelf) stageCopies(apps []string) (staged string, copies []string, err error) {
+	if staged, err = s.stage(); err != nil {
+		return "", nil, roomError(err)
+	}
+	for i, app := range apps {
+		to := filepath.Join(staged, "apps", strconv.Itoa(i), filepath.Base(app))
+		if err := copyApp(app, to); err != nil {
+			return "", nil, roomError(err)
+		}
+		copies = append(copies, to)
+	}
+	return staged, copies, nil
+}
+
+func copyApp(from, to string) error {
+	if info, err := os.Stat(from); err == nil && info.IsDir() {
+		return os.CopyFS(to, os.DirFS(from))
+	}
+	file, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return writeFile(filepath.Dir(to), filepath.Base(to), fs.FileMode(0o666), file)
+}
