@@ -2,9 +2,11 @@ package scan
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
@@ -16,11 +18,12 @@ import (
 // and is dropped only when all of it lies within one sure comment or string.
 //
 // With onlyUnreported, it returns just what esbuild passes over and Metro does not:
-// require.context, and an import of no names.
+// require.context, an import of no names, and a specifier held in a constant.
 func lex(text []byte, onlyUnreported bool) []Import {
 	var imports []Import
 	input := parse.NewInputBytes(bytes.Clone(text))
 	inert := inertSpans(text)
+	constants := sync.OnceValue(func() map[string]string { return stringConstants(text) })
 	for at := 0; at < len(text); at++ {
 		word := keywordAt(text, at)
 		if word == "" {
@@ -29,13 +32,13 @@ func lex(text []byte, onlyUnreported bool) []Import {
 		input.Reset()
 		input.Move(at + len(word))
 		input.Skip()
-		m := &matcher{lexer: js.NewLexer(input)}
+		m := &matcher{lexer: js.NewLexer(input), constants: constants}
 		imp, ok := m.match(word)
 		for len(inert) > 0 && inert[0].end <= at {
 			inert = inert[1:]
 		}
 		hidden := len(inert) > 0 && inert[0].start <= at && input.Offset() <= inert[0].end
-		if ok && !hidden && (!onlyUnreported || imp.Kind == Context || m.noNames) {
+		if ok && !hidden && (!onlyUnreported || imp.Kind == Context || m.noNames || m.byConstant) {
 			imports = append(imports, imp)
 		}
 	}
@@ -120,6 +123,9 @@ type matcher struct {
 	kind    js.TokenType
 	text    string
 	noNames bool // it matched import {} from
+
+	constants  func() map[string]string
+	byConstant bool // it matched require(NAME)
 }
 
 func (m *matcher) next() string {
@@ -158,7 +164,7 @@ func (m *matcher) match(keyword string) (Import, bool) {
 	case keyword == "import" && m.kind == js.StringToken:
 		specifier, ok := m.literal()
 		return Import{Kind: Static, Specifier: specifier}, ok
-	case keyword == "export" && m.text != "*" && m.text != "{":
+	case keyword == "export" && m.text != "*" && m.text != "{" && m.text != "default" && !js.IsIdentifier(m.kind):
 		return Import{}, false
 	}
 	return m.clause()
@@ -170,7 +176,36 @@ func (m *matcher) call(kind Kind) (Import, bool) {
 	}
 	m.next()
 	specifier, ok := m.literal()
+	if name := m.text; js.IsIdentifier(m.kind) && kind != Context && m.next() == ")" {
+		specifier, ok = m.constants()[name]
+		m.byConstant = true
+	}
 	return Import{Kind: kind, Specifier: specifier}, ok
+}
+
+var stringConstant = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("\\b(?:const|let|var)\\s+([\\w$]+)\\s*(?::\\s*string\\s*)?=\\s*[\"'`]([^\"'`\\n]+)[\"'`]")
+})
+
+// stringConstants returns the names that are bound to a string, which Metro evaluates in require(NAME).
+func stringConstants(text []byte) map[string]string {
+	constants := map[string]string{}
+	for _, match := range stringConstant().FindAllSubmatch(text, -1) {
+		constants[string(match[1])] = string(match[2])
+	}
+	return constants
+}
+
+// importsByName reports whether text may hold require(NAME) or import(NAME).
+func importsByName(text []byte) bool {
+	for _, call := range [...]string{"require(", "import("} {
+		for rest, found := text, true; found; {
+			if _, rest, found = bytes.Cut(rest, []byte(call)); len(rest) > 0 && isWordByte(rest[0]) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // clause reads the names up to from and its string. It does not match when every name is a type.

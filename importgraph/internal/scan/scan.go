@@ -102,7 +102,7 @@ func Files(sources []Source) []Facts {
 		switch imports := b.imports[i]; {
 		case refused[i]:
 			facts[i] = pack(unparsed, append(imports, lex(file.Text, false)...))
-		case bytes.Contains(file.Text, []byte("require.context")) || bytes.Contains(file.Text, []byte("import {}")):
+		case bytes.Contains(file.Text, []byte("require.context")) || bytes.Contains(file.Text, []byte("import {}")) || importsByName(file.Text):
 			facts[i] = pack(parsed, append(imports, lex(file.Text, true)...))
 		default:
 			facts[i] = pack(parsed, imports)
