@@ -48,10 +48,8 @@ func (f *file) link() {
 	for i, item := range v.Items {
 		for _, ref := range item.Refs {
 			v.linkRef(v.node(i), ref)
-			if ref.Uses&summary.Write != 0 {
-				g.depend(v.state(ref), v.node(i))
-			}
 		}
+		v.linkSureWrites(i)
 	}
 	for _, export := range v.Exports {
 		g.depend(f.all, f.export(export.Name, ""))
@@ -77,53 +75,6 @@ func (v *version) linkRef(user node, ref summary.Ref) {
 			} else {
 				g.depend(user, f.export(ref.Name, ref.Member))
 			}
-		}
-	}
-}
-
-// state returns today's node for what a ref names, if code can change it in that way.
-func (v *version) state(ref summary.Ref) node {
-	if ref.From == summary.Global {
-		return v.file.graph.global(ref.Name)
-	}
-	if ref.From == summary.Local && v.file.now != nil {
-		v = v.file.now
-	}
-	b := v.bind(ref, 0)
-	if item := b.item(); item != nil && (ref.Uses&summary.Write != 0 || item.Flags&summary.Stateful != 0) {
-		return b.version.node(b.index)
-	}
-	return none
-}
-
-// linkChangedWriters makes state depend on the changed items that may write it, or used to:
-// themselves, or by calling a setter. For items that have not changed only sure writes
-// count, as nearly everything may write something.
-func (f *file) linkChangedWriters() {
-	for _, v := range f.versions() {
-		for i, item := range v.Items {
-			if !v.changed[i] {
-				continue
-			}
-			v.linkWrites(v.node(i), item, summary.Write|summary.Touch)
-			for _, ref := range item.Refs {
-				if b := v.bind(ref, 0); ref.Uses&summary.Invoke != 0 && isSetter(b.item()) {
-					b.version.linkWrites(v.node(i), *b.item(), summary.Write)
-				}
-			}
-		}
-	}
-}
-
-// isSetter reports whether item calls no other function by name, so that what it writes is what it is called for.
-func isSetter(item *summary.Item) bool {
-	return item != nil && !slices.ContainsFunc(item.Refs, func(ref summary.Ref) bool { return ref.Uses&summary.Invoke != 0 })
-}
-
-func (v *version) linkWrites(writer node, item summary.Item, writes summary.Use) {
-	for _, ref := range item.Refs {
-		if ref.Uses&writes != 0 {
-			v.file.graph.depend(v.state(ref), writer)
 		}
 	}
 }

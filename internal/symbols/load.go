@@ -2,6 +2,7 @@ package symbols
 
 import (
 	"slices"
+	"strings"
 
 	"warden/internal/symbols/summary"
 )
@@ -46,6 +47,10 @@ func (v *version) linkItemLoad(i int) {
 	for _, ref := range item.Refs {
 		if ref.Uses&summary.LoadRead != 0 {
 			e.read(v, ref, ref.Uses&summary.LoadCall != 0)
+		}
+		// A require of a file that is missing breaks the bundle, whether or not it runs.
+		if ref.Name == summary.Dynamic && v == f.now && strings.HasPrefix(ref.From, ".") && len(v.targets[ref.From]) == 0 {
+			e.fragile = true
 		}
 		if ref.Uses&summary.LoadDeep != 0 && v == f.now {
 			v.linkRef(f.load, ref)

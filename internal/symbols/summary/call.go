@@ -14,10 +14,13 @@ func (w walker) call(callee js.IExpr, args []js.Arg) {
 	switch {
 	case w.dynamicImport(callee, from, path, args):
 		return
-	case from == Global && path == jsxFactory, isSuperCall(callee):
+	case from == Global && path == jsxFactory:
+		w.Flags |= Renders
+	case isSuperCall(callee):
 	case from == Global && writingGlobals()[path] && len(args) > 0 && !isLiteralObject(args[0].Value):
 		root, members := chain(args[0].Value)
 		w.use(root, append(members, ""), Write)
+		w.change(root)
 		w.impure[w.phase] = true
 	case from == Global && path == "Object.assign": // onto a new object
 	case isPureCall(from, path):
@@ -97,6 +100,12 @@ func (w walker) method(callee js.IExpr, args []js.Arg) bool {
 	case writingMethods()[name], name == "setState", ref.From == Local && !readingMethods()[name]:
 		uses |= Touch
 	}
+	if len(path) == 1 {
+		uses |= InvokeMember
+	}
+	if writingMethods()[name] {
+		uses |= w.mutate(callee, args)
+	}
 	w.member(callee, uses)
 	switch builtIn := len(path) == 1 && w.isBuiltIn(root); {
 	case name == "bind":
@@ -148,6 +157,13 @@ func (w walker) touchArguments(args []js.Arg) {
 	for _, arg := range args {
 		if ref, top := w.resolve(ungroup(arg.Value)); top && ref.From == Local {
 			w.note(ref, Touch)
+		}
+		root, path := chain(arg.Value)
+		if ref, top := w.resolve(root); top && ref.From != Global {
+			if ref.From != Local && len(path) > 0 {
+				ref.Member = path[0]
+			}
+			w.note(ref, Pass)
 		}
 	}
 }

@@ -32,6 +32,10 @@ type itemReader struct {
 	bindings map[string]Ref
 	// callText is the source of what runs atCall, when that is less than the whole item.
 	callText bytes.Buffer
+	// methodName is that of the outermost method being read, if any.
+	methodName string
+	// params are those of that method, or else of the outermost function being read.
+	params *js.Params
 }
 
 func (r *reader) item(d *declaration) Item {
@@ -123,7 +127,7 @@ func (w walker) value(value js.IExpr) {
 			w.Flags |= Hazard
 		}
 		if w.mayHoldState(value) {
-			w.Flags |= Stateful
+			w.Flags |= Stateful | w.kind(value)
 		}
 		return
 	}
@@ -239,7 +243,7 @@ func (w walker) class(class *js.ClassDecl, constructed phase) {
 			if !isFunction(element.Init) {
 				element.Field.JS(&w.callText)
 			}
-			instance.walk(element.Init)
+			w.inMethod(&element.Name.PropertyName, func() { instance.walk(element.Init) })
 		}
 	}
 }

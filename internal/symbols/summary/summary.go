@@ -60,6 +60,14 @@ const (
 	Hazard
 	// UsesThis marks a function that can reach whatever it is called as a member of.
 	UsesThis
+	// Renders marks an item with JSX in it.
+	Renders
+	// Alias marks another name for its first Ref, or for a part of it.
+	Alias
+	// Collection marks an array, a Map or a Set, whose methods are the language's own.
+	Collection
+	// WritesBlindly marks an item that changes an object of unknown origin, such as an argument or a call's result.
+	WritesBlindly
 )
 
 // Ref is a use of a top-level name.
@@ -99,4 +107,12 @@ const (
 	Touch
 	// Invoke calls it, at any time. A call of one of its methods does not count.
 	Invoke
+	// InvokeMember calls its method Member.
+	InvokeMember
+	// Mutate calls a method that changes it, if it is a Collection.
+	Mutate
+	// Store puts an argument into it. Member is then the method that does so, if it is one.
+	Store
+	// Pass hands it, or a part of it, to a function.
+	Pass
 )

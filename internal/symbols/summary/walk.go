@@ -17,6 +17,10 @@ type walker struct {
 func (w walker) walk(node js.INode) { js.Walk(w, node) }
 
 func (w walker) function(params *js.Params, body *js.BlockStmt) {
+	if w.params == nil {
+		w.params = params
+		defer func() { w.params = nil }()
+	}
 	w.walk(params)
 	w.walk(body)
 }
@@ -39,7 +43,7 @@ func (w walker) Enter(node js.INode) js.IVisitor {
 			w.Flags |= Hazard
 		}
 		w.walk(n.Name.Computed)
-		deferred.function(&n.Params, &n.Body)
+		w.inMethod(&n.Name.PropertyName, func() { deferred.function(&n.Params, &n.Body) })
 	case *js.ClassDecl:
 		w.class(n, later)
 	case *js.CallExpr:
@@ -65,9 +69,16 @@ func (w walker) enterOther(node js.INode) js.IVisitor {
 			w.call(n.Tag, args)
 			return nil
 		}
+	case *js.Property:
+		if isFunction(n.Value) && n.Name != nil {
+			w.walk(n.Name.Computed)
+			w.inMethod(n.Name, func() { w.walk(n.Value) })
+			return nil
+		}
 	case *js.BinaryExpr:
 		if isAssignment(n.Op) {
 			w.assign(n.X)
+			w.store(n.X, n.Y)
 		}
 	case *js.UnaryExpr:
 		switch n.Op {
@@ -293,6 +304,9 @@ func (w walker) assign(target js.IExpr) {
 		_, top := w.resolve(root)
 		w.use(root, path, Write)
 		ownVariable := !top && variable(root) != nil && (len(path) == 0 || len(path) == 1 && w.fresh[variable(root)])
+		if len(path) > 0 {
+			w.change(root)
+		}
 		if !ownVariable && (len(path) != 1 || !w.constructs(root)) {
 			w.impure[w.phase] = true
 		}
