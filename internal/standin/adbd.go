@@ -66,17 +66,20 @@ func (e *emulator) daemon(conn net.Conn) {
 	}
 }
 
-// stream answers one service, "shell,v2,...:COMMAND" or "exec:COMMAND".
+// stream answers one service, "shell,v2,...:COMMAND", "exec:COMMAND" or "reverse:REQUEST".
 func (e *emulator) stream(conn net.Conn, id uint32, service string, stdin *io.PipeReader) {
 	kind, line, _ := strings.Cut(service, ":")
 	if !strings.Contains(line, " -S ") {
 		stdin.Close()
 	}
-	answer := e.command(line, stdin)
+	if kind == "reverse" {
+		line = service
+	}
+	const stdout, exit = 1, 3
+	answer := e.command(line, stdin, func(early string) { packet{"WRTE", id, id, frame(stdout, []byte(early))}.send(conn) })
 	stdin.Close()
 	out := []byte(answer.output)
 	if strings.HasPrefix(kind, "shell,v2") {
-		const stdout, exit = 1, 3
 		out = append(frame(stdout, out), frame(exit, []byte{byte(answer.exit)})...)
 	}
 	if answer.exit >= 0 && len(out) > 0 {

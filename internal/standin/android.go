@@ -35,6 +35,12 @@ type Emulator struct {
 	Serial, AVD string
 	Process     proc.ID
 	Apps        []string // contents of the installed files, one for each install
+	Reversed    []string // as "tcp:8081"
+	Disabled    []string // packages
+	Settings    map[string]string
+	Properties  map[string]string
+	Snapshot    string // the one that it started from
+	Writable    bool   // it was started without -read-only
 }
 
 type androidState struct {
@@ -54,7 +60,9 @@ func NewAndroid(t testing.TB) *Android {
 	must(t, os.MkdirAll(a.tool("platform-tools", ""), 0o755))
 	must(t, os.Symlink(adb, a.tool("platform-tools", "adb")))
 	for _, avd := range []string{DefaultAVD, NewerAVD} {
-		ini := "avd.ini.encoding=UTF-8\ntarget=android-" + avd[len(avd)-2:] + "\n"
+		ini := "avd.ini.encoding=UTF-8\ntarget=android-" + avd[len(avd)-2:] + "\npath=" + a.AVDFolder(avd) + "\n"
+		must(t, os.MkdirAll(a.AVDFolder(avd), 0o755))
+		must(t, os.WriteFile(filepath.Join(a.AVDFolder(avd), "config.ini"), []byte("hw.ramSize=2048\n"), 0o644))
 		must(t, os.WriteFile(filepath.Join(a.dir, avd+".ini"), []byte(ini), 0o644))
 	}
 	must(t, os.WriteFile(filepath.Join(a.dir, ".emulator_console_auth_token"), []byte("token"), 0o600))
@@ -79,6 +87,7 @@ func (a *Android) Env() []string {
 		"ANDROID_ADB_SERVER_PORT=" + port, "ADB_SERVER_SOCKET=tcp:127.0.0.1:" + port,
 		// The server looks for no device; the stand-ins announce themselves.
 		"ADB_MDNS=0", "ADB_EMU=0", "ADB_USB=0", "ADB_LOCAL_TRANSPORT_MAX_PORT=0",
+		noGolden,
 	}
 }
 
@@ -189,7 +198,8 @@ func (a *Android) Heal() { a.update(func(state *androidState) { state.Faults = n
 
 // Calls returns the calls so far that contain match: "emulator -avd NAME -port N ...",
 // "SERIAL started" once that one listens, "SERIAL console avd id", "SERIAL getprop NAME",
-// "SERIAL service list", "SERIAL screencap -p", "SERIAL cmd package install ...".
+// "SERIAL service list", "SERIAL screencap -p", "SERIAL cmd package install ...",
+// "SERIAL reverse:forward:tcp:N;tcp:N", "SERIAL logcat ...", "SERIAL echo pid=$$; exec screenrecord ...".
 func (a *Android) Calls(match string) (calls []string) {
 	a.update(func(state *androidState) { calls = state.matching(match) })
 	return calls

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -22,6 +23,9 @@ type emulator struct {
 	Emulator
 	dir, id      string
 	serviceLists atomic.Int32
+	pids         atomic.Int32
+	files        sync.Map // contents, by path
+	recorders    sync.Map // by pid, the channel that SIGINT closes
 }
 
 // scripted logs a call and runs it as the test's faults allow.
@@ -37,6 +41,9 @@ func runEmulator(dir string, args []string) int {
 	answer := scripted(dir, "emulator "+strings.Join(args, " "), func() reply {
 		if slices.Contains(args, "-list-avds") {
 			return listAVDs(dir)
+		}
+		if slices.Contains(args, "-version") {
+			return reply{output: "Android emulator version 36.1.9.0 (build_id 1) (CL:N/A)\n"}
 		}
 		return startEmulator(dir, args)
 	})
@@ -73,7 +80,8 @@ func startEmulator(dir string, args []string) reply {
 	if _, err := os.Stat(filepath.Join(dir, e.AVD+".ini")); err != nil {
 		return reply{"ERROR   | Unknown AVD name [" + e.AVD + "], use -list-avds to see valid list.", 1}
 	}
-	if !slices.Contains(args, "-read-only") {
+	e.loadSnapshot(option("-snapshot"))
+	if e.Writable = !slices.Contains(args, "-read-only"); e.clashes() {
 		return reply{"ERROR   | Running multiple emulators with the same AVD is an experimental feature.", 1}
 	}
 	if err := e.start(port); err != nil {
@@ -134,6 +142,9 @@ func (e *emulator) console(conn net.Conn) {
 			continue
 		}
 		fmt.Fprint(conn, scripted(e.dir, e.Serial+" console "+command, func() reply {
+			if name, ok := strings.CutPrefix(command, "avd snapshot save "); ok {
+				return e.saveSnapshot(name)
+			}
 			switch command {
 			case "avd name":
 				return reply{output: e.AVD + "\r\nOK\r\n"}
@@ -148,8 +159,8 @@ func (e *emulator) console(conn net.Conn) {
 	}
 }
 
-// command runs one of the device's programs.
-func (e *emulator) command(line string, stdin io.Reader) reply {
+// command runs one of the device's programs. early prints ahead of the answer.
+func (e *emulator) command(line string, stdin io.Reader, early func(string)) reply {
 	line = strings.ReplaceAll(line, "'", "")
 	var apk []byte
 	if _, rest, isInstall := strings.Cut(line, " -S "); isInstall {
@@ -161,8 +172,6 @@ func (e *emulator) command(line string, stdin io.Reader) reply {
 		switch {
 		case line == "getprop sys.boot_completed":
 			return reply{output: "1\n"}
-		case strings.HasPrefix(line, "getprop "):
-			return reply{output: "\n"}
 		case line == "service list":
 			return e.services()
 		case line == "screencap -p":
@@ -170,7 +179,7 @@ func (e *emulator) command(line string, stdin io.Reader) reply {
 		case strings.HasPrefix(line, "cmd package install"):
 			return e.install(apk)
 		}
-		return reply{"/system/bin/sh: " + line + ": inaccessible or not found\n", 127}
+		return e.runOnFiles(line, early)
 	})
 }
 
@@ -189,15 +198,8 @@ func (e *emulator) install(apk []byte) reply {
 	if len(apk) == 0 {
 		return reply{"Failure [INSTALL_PARSE_FAILED_NOT_APK: Failed to parse]\n", 1}
 	}
-	err := update(e.dir, func(s *androidState) {
-		for _, other := range s.Emulators {
-			if other.Process == e.Process {
-				other.Apps = append(other.Apps, string(apk))
-			}
-		}
+	return e.change(func(stored *Emulator) reply {
+		stored.Apps = append(stored.Apps, string(apk))
+		return reply{output: "Success\n"}
 	})
-	if err != nil {
-		return reply{err.Error(), 70}
-	}
-	return reply{output: "Success\n"}
 }

@@ -25,11 +25,18 @@ type Simulator struct {
 	Apps        []string // base names of the installed bundles, one for each install
 	Disabled    []string // launchd labels
 	SettlesInto string   // the state that follows a passing one, once that has been listed
+
+	DataPath       string
+	Containers     []string // the folder of each install
+	ClonedFrom     string   // a UDID
+	Migrated       bool     // its first boot has been seen to finish
+	MigrationLooks int
 }
 
 type simctlState struct {
 	script
 	Simulators []*Simulator
+	dir        string
 }
 
 // NewSimctl returns a set of simulators that lasts for the test.
@@ -44,7 +51,7 @@ func NewSimctl(t testing.TB) *Simctl {
 // warden reserves simulator names there, and each stand-in is a Mac of its own.
 func (s *Simctl) Env() []string {
 	path := filepath.Join(s.dir, "bin") + string(os.PathListSeparator) + os.Getenv("PATH")
-	return []string{"PATH=" + path, simctlVar + "=" + s.dir, "TMPDIR=" + s.dir}
+	return []string{"PATH=" + path, simctlVar + "=" + s.dir, "TMPDIR=" + s.dir, "USBMUXD_SOCKET_ADDRESS=unix://" + s.dir + "/no-phones", noGolden}
 }
 
 // Setenv applies Env to this process until the test ends.
@@ -57,7 +64,7 @@ func (s *Simctl) update(change func(*simctlState)) {
 
 // Add makes a simulator as its user would in Xcode, and returns its UDID. Empty fields get defaults.
 func (s *Simctl) Add(sim Simulator) string {
-	s.update(func(state *simctlState) { state.add(&sim) })
+	s.update(func(state *simctlState) { state.dir = s.dir; state.add(&sim) })
 	return sim.UDID
 }
 
@@ -103,7 +110,8 @@ func (s *Simctl) Heal() { s.update(func(state *simctlState) { state.Faults = nil
 
 // Calls returns the calls so far that contain match, each as the words after "xcrun simctl":
 // "list -j", "create NAME TYPE RUNTIME", "bootstatus UDID -b", "install UDID PATH",
-// "io UDID screenshot PATH", "spawn UDID launchctl disable system/LABEL", "shutdown UDID".
+// "io UDID screenshot PATH", "spawn UDID launchctl disable system/LABEL", "shutdown UDID",
+// "io UDID recordVideo ...", "spawn UDID log show ...", "get_app_container UDID ID app", "clone UDID NAME".
 func (s *Simctl) Calls(match string) (calls []string) {
 	s.update(func(state *simctlState) { calls = state.matching(match) })
 	return calls

@@ -44,6 +44,8 @@ func Main() {
 	switch filepath.Base(os.Args[0]) {
 	case "xcrun":
 		syscall.Exit(runXcrun(os.Getenv(simctlVar), os.Args[1:]))
+	case "ios":
+		syscall.Exit(runIOS(os.Getenv(phonesVar), os.Args[1:]))
 	case "emulator":
 		syscall.Exit(runEmulator(os.Getenv(androidVar), os.Args[1:]))
 	}
@@ -197,6 +199,19 @@ func (r reply) print() int {
 	}
 	return r.exit
 }
+
+// LogLine is in the log of every stand-in device.
+const LogLine = "Shop: the basket is nil"
+
+// Video is the MP4 file of every stand-in device, once its recorder has been interrupted.
+const (
+	Video           = unfinishedVideo + "\x00\x00\x00\x08moov"
+	unfinishedVideo = "\x00\x00\x00\x0cftypmp42\x00\x00\x00\x0emdatframes"
+)
+
+// noGolden is in each stand-in's Env, so that a new device is one device and one boot. A test of
+// golden images sets WARDEN_GOLDEN=1 after it.
+const noGolden = "WARDEN_GOLDEN=0"
 
 // screen is what every stand-in device shows.
 func screen() []byte {

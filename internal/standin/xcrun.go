@@ -30,20 +30,26 @@ func modelID(model string) string {
 }
 
 func runXcrun(dir string, args []string) int {
-	if len(args) < 2 || args[0] != "simctl" {
-		return reply{"xcrun: error: the stand-in knows only simctl", 72}.print()
+	if len(args) < 2 || !slices.Contains([]string{"simctl", "xcodebuild", "plutil"}, args[0]) {
+		return reply{"xcrun: error: the stand-in knows only simctl, xcodebuild and plutil", 72}.print()
 	}
-	args = args[1:]
+	if args[0] == "simctl" {
+		args = args[1:]
+	}
 	var fault Fault
 	if err := update(dir, func(s *simctlState) { fault = s.begin(strings.Join(args, " ")) }); err != nil {
 		return reply{err.Error(), 70}.print()
 	}
-	return fault.around(dir, func() (answer reply) {
-		if err := update(dir, func(s *simctlState) { answer = s.run(args[0], args[1:]) }); err != nil {
+	result := fault.around(dir, func() (answer reply) {
+		if err := update(dir, func(s *simctlState) { s.dir = dir; answer = s.run(args[0], args[1:]) }); err != nil {
 			return reply{err.Error(), 70}
 		}
 		return answer
-	}).print()
+	})
+	if result == (reply{}) && slices.Contains(args, "recordVideo") {
+		return recordVideo(dir, args[len(args)-1])
+	}
+	return result.print()
 }
 
 func simError(domain string, code int, reason string) reply {
@@ -56,6 +62,8 @@ func wrongState(action string, sim *Simulator) reply {
 
 func (s *simctlState) run(command string, args []string) reply {
 	switch {
+	case command == "xcodebuild", command == "plutil":
+		return s.runOtherTool(command, args)
 	case command == "list":
 		return s.list()
 	case command == "create" && len(args) == 3:
@@ -65,10 +73,15 @@ func (s *simctlState) run(command string, args []string) reply {
 	}
 	answer := reply{"Invalid device: " + args[0], 148}
 	for _, sim := range s.targets(args[0]) {
-		if command == "delete" {
+		switch {
+		case command == "delete":
 			s.Simulators = slices.DeleteFunc(s.Simulators, func(other *Simulator) bool { return other == sim })
 			answer = reply{}
-		} else {
+		case command == "clone" && len(args) == 2:
+			answer = s.clone(sim, args[1])
+		case command == "rename" && len(args) == 2:
+			sim.Name, answer = args[1], reply{}
+		default:
 			answer = sim.run(command, args[1:])
 		}
 	}
@@ -86,6 +99,8 @@ func (s *simctlState) add(sim *Simulator) {
 	udid := fmt.Sprintf("%08X-%04X-4000-8000-%012X", rand.Uint32(), rand.N(1<<16), rand.N(int64(1)<<48))
 	sim.UDID, sim.Model = cmp.Or(sim.UDID, udid), cmp.Or(sim.Model, "iPhone 17")
 	sim.Name, sim.Runtime, sim.State = cmp.Or(sim.Name, sim.Model), cmp.Or(sim.Runtime, "26.1"), cmp.Or(sim.State, "Shutdown")
+	sim.DataPath = filepath.Join(s.dir, "Devices", sim.UDID, "data")
+	_ = os.MkdirAll(sim.DataPath, 0o755) // whatever needs the folder reports its lack
 	s.Simulators = append(s.Simulators, sim)
 }
 
@@ -121,10 +136,10 @@ func (s *simctlState) list() reply {
 			}
 		}
 		runtimes = append(runtimes, object{"identifier": runtimeID(rt.version), "version": rt.version, "name": "iOS " + rt.version,
-			"platform": "iOS", "isAvailable": true, "supportedDeviceTypes": supported})
+			"platform": "iOS", "buildversion": "B" + rt.version, "isAvailable": true, "supportedDeviceTypes": supported})
 	}
 	for _, sim := range s.Simulators {
-		device := object{"udid": sim.UDID, "name": sim.Name, "state": sim.State, "isAvailable": sim.available(), "deviceTypeIdentifier": modelID(sim.Model)}
+		device := object{"udid": sim.UDID, "name": sim.Name, "state": sim.State, "isAvailable": sim.available(), "deviceTypeIdentifier": modelID(sim.Model), "dataPath": sim.DataPath}
 		if !sim.available() {
 			device["availabilityError"] = "runtime profile not found"
 		}
@@ -173,7 +188,7 @@ func (sim *Simulator) run(command string, args []string) reply {
 	case command == "spawn" && len(args) == 3 && args[0] == "launchctl":
 		return sim.launchctl(args[1], strings.TrimPrefix(args[2], "system/"))
 	}
-	return reply{"Unrecognized subcommand: " + command, 1}
+	return sim.runOnFiles(command, args)
 }
 
 func (sim *Simulator) boot() reply {
@@ -188,6 +203,7 @@ func (sim *Simulator) boot() reply {
 	}
 	sim.State = "Booted"
 	sim.Boots++
+	sim.furnish()
 	return reply{output: "Waiting on Data Migration\nWaiting on System App\nFinished\n"}
 }
 
@@ -195,6 +211,9 @@ func (sim *Simulator) boot() reply {
 func (sim *Simulator) install(app string) reply {
 	if info, err := os.Stat(app); err != nil || !info.IsDir() || filepath.Ext(app) != ".app" {
 		return simError("NSPOSIXErrorDomain", 2, "An application bundle was not found at the provided path.")
+	}
+	if err := sim.contain(app); err != nil {
+		return simError("NSPOSIXErrorDomain", 5, err.Error())
 	}
 	sim.Apps = append(sim.Apps, filepath.Base(app))
 	return reply{}
@@ -206,6 +225,9 @@ func (sim *Simulator) launchctl(verb, label string) reply {
 		if !slices.Contains(sim.Disabled, label) {
 			sim.Disabled = append(sim.Disabled, label)
 		}
+		return reply{}
+	case "enable":
+		sim.Disabled = slices.DeleteFunc(sim.Disabled, func(other string) bool { return other == label })
 		return reply{}
 	case "bootout":
 		if strings.HasPrefix(label, "com.apple.siri") { // started on demand, so not running

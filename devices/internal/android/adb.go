@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"warden/devices/internal/driver"
@@ -23,6 +25,27 @@ const stateOnline = "device"
 
 func (a adb) run(ctx context.Context, serial string, args ...string) ([]byte, error) {
 	return driver.Run(ctx, string(a), append([]string{"-s", serial}, args...)...)
+}
+
+func (a adb) stream(ctx context.Context, to io.Writer, serial string, args ...string) error {
+	return driver.Stream(ctx, to, string(a), append([]string{"-s", serial}, args...)...)
+}
+
+func (a adb) start(started func(pid int) error, serial string, args ...string) (*driver.Helper, error) {
+	return driver.StartHelper(started, string(a), append([]string{"-s", serial}, args...)...)
+}
+
+// number runs a device's command that prints one.
+func (a adb) number(ctx context.Context, serial string, command ...string) (int, error) {
+	out, err := a.run(ctx, serial, append([]string{"shell"}, command...)...)
+	if err != nil {
+		return 0, err
+	}
+	n, err := strconv.Atoi(strings.TrimSpace(string(out)))
+	if err != nil {
+		return 0, errors.New(driver.WithOutput(strings.Join(command, " ")+" printed no number", driver.LastLines(string(out))))
+	}
+	return n, nil
 }
 
 func (a adb) devices(ctx context.Context) ([]attached, error) {

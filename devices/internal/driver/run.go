@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,22 +68,29 @@ func (e *ToolError) Unwrap() error { return e.Err }
 
 // Run runs an SDK program to its end, or to ctx's, and returns its standard output.
 func Run(ctx context.Context, program string, args ...string) ([]byte, error) {
-	var stdout, stderr bytes.Buffer
+	var stdout bytes.Buffer
+	err := Stream(ctx, &stdout, program, args...)
+	return stdout.Bytes(), err
+}
+
+// Stream is Run for output that may be too large to hold.
+func Stream(ctx context.Context, to io.Writer, program string, args ...string) error {
+	stdout, stderr := Tail{Limit: 2 * outputBytes}, Tail{Limit: 2 * outputBytes}
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(to, &stdout), &stderr
 	// Its own group keeps the terminal's Ctrl+C from a clean-up, and lets a timeout end its children.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = 2 * time.Second // a daemon that it starts may keep the pipes open
 	err := cmd.Run()
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
-		return stdout.Bytes(), nil
+		return nil
 	}
 	if ctx.Err() != nil {
 		err = Cause(ctx)
 	}
 	command := filepath.Base(program) + " " + strings.Join(args, " ")
-	return stdout.Bytes(), &ToolError{Command: command, Err: err, Output: LastLines(stdout.String() + "\n" + stderr.String())}
+	return &ToolError{Command: command, Err: err, Output: LastLines(stdout.String() + "\n" + stderr.String())}
 }
 
 const (

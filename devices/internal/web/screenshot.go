@@ -26,6 +26,7 @@ func (d *Driver) Screenshot(ctx context.Context, id, pngPath string) error {
 	}
 	ctx, cancel := driver.Deadline(ctx, d.limits.Probe)
 	defer cancel()
+	d.endConsole(ctx, id)
 	png, err := capture(ctx, r.Endpoint)
 	if err != nil {
 		return fmt.Errorf("taking a screenshot of %s: %w", r.Name, err)

@@ -30,6 +30,8 @@ type Driver struct {
 
 	mu      sync.Mutex        // guards watches
 	watches map[string]*watch // by device, between one Reset and the next
+
+	consoles sync.Map // the *console of each device whose log is being collected
 }
 
 // New returns a driver that keeps its records and profiles in dir.

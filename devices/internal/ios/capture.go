@@ -1,0 +1,107 @@
+package ios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"warden/devices/internal/driver"
+)
+
+// Record films a simulator until stop is called.
+func (d *Driver) Record(ctx context.Context, id, path string, started func(pid int) error) (stop func(context.Context) error, err error) {
+	ctx, cancel := driver.Deadline(ctx, d.limits.Probe)
+	defer cancel()
+	if _, err := d.booted(ctx, id); err != nil {
+		return nil, err
+	}
+	// The simulator's service writes the file, and macOS may bar it from the project's folder.
+	dir, err := os.MkdirTemp("", "warden-video-")
+	if err != nil {
+		return nil, err
+	}
+	video := filepath.Join(dir, "screen.mp4")
+	// The default codec, HEVC, does not play in every browser.
+	recorder, err := driver.StartHelper(started, "xcrun", "simctl", "io", id, "recordVideo", "--codec=h264", "--force", video)
+	if err == nil {
+		err = recorder.Await(ctx, func(output string) bool { return strings.Contains(output, "Recording started") })
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return func(ctx context.Context) error {
+		defer os.RemoveAll(dir)
+		ctx, cancel := driver.Deadline(ctx, d.limits.Probe)
+		defer cancel()
+		recorder.Interrupt() // after any other signal the file has no index
+		exit := recorder.Wait(ctx)
+		if err := driver.WriteMP4(path, func(w io.Writer) error { return copyFile(w, video) }); err != nil {
+			return errors.Join(err, exit)
+		}
+		return nil
+	}, nil
+}
+
+func copyFile(w io.Writer, path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = io.Copy(w, f)
+	return err
+}
+
+// Log notes the time. The simulator stores its log anyway, so only a failed run pays for reading it.
+func (d *Driver) Log(_ context.Context, id string) (finish func(ctx context.Context, path string) error, err error) {
+	since := time.Now().Format("2006-01-02 15:04:05-0700")
+	return func(ctx context.Context, path string) error {
+		if path == "" {
+			return nil
+		}
+		ctx, cancel := driver.Deadline(ctx, d.limits.Probe)
+		defer cancel()
+		if _, err := d.booted(ctx, id); err != nil {
+			return err
+		}
+		log := &driver.Tail{Limit: driver.LogLimit}
+		return driver.SaveLog(path, log, driver.Stream(ctx, log, "xcrun", "simctl", "spawn", id, "log", "show", "--style", "compact", "--info", "--start", since))
+	}, nil
+}
+
+// Installed stamps an app by its container, which each install makes anew.
+func (d *Driver) Installed(ctx context.Context, id, bundleID string) (string, error) {
+	ctx, cancel := driver.Deadline(ctx, d.limits.Probe)
+	defer cancel()
+	if err := driver.CheckBundleID(bundleID); err != nil {
+		return "", err
+	}
+	if _, err := d.booted(ctx, id); err != nil {
+		return "", err
+	}
+	out, err := simctl(ctx, "get_app_container", id, bundleID, "app")
+	if says(err, "No such file or directory") {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	app := lastLine(out)
+	info, err := os.Stat(app)
+	if errors.Is(err, os.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return fmt.Sprint(app, " ", info.ModTime().UnixNano()), nil
+}
+
+// lastLine skips the notices that simctl may print ahead of its answer.
+func lastLine(out []byte) string {
+	printed := strings.TrimSpace(string(out))
+	return printed[strings.LastIndexByte(printed, '\n')+1:]
+}

@@ -1,0 +1,172 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/cdp/jsonv2"
+	cdplog "github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+	"github.com/chromedp/chromedp"
+
+	"warden/devices/internal/driver"
+)
+
+// drainWait is how long the pages get to deliver their last messages; a hung one never does.
+const drainWait = time.Second
+
+// console listens to every page during one run. Reading afterwards would not do: a page forgets
+// its messages when it navigates or closes.
+type console struct {
+	log   driver.Tail
+	since time.Time
+	conn  *conn
+
+	mu       sync.Mutex // guards followed
+	followed map[target.ID]*follower
+}
+
+// follower is the session of one page or worker, once ready is closed.
+type follower struct {
+	ready   chan struct{}
+	session session
+}
+
+// Log collects the console messages, uncaught errors and failed requests of every page until finish.
+func (d *Driver) Log(ctx context.Context, id string) (finish func(ctx context.Context, path string) error, err error) {
+	r, err := d.booted(id)
+	if err != nil {
+		return nil, err
+	}
+	limited, cancel := driver.Deadline(ctx, d.limits.Probe)
+	defer cancel()
+	c := &console{log: driver.Tail{Limit: driver.LogLimit}, since: time.Now(), followed: map[target.ID]*follower{}}
+	if c.conn, err = dial(limited, r.Endpoint, c.hear); err != nil {
+		return nil, driver.Dead(ctx, id, err)
+	}
+	if err := do(limited, c.conn.browser(), target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true}); err != nil {
+		c.conn.close()
+		return nil, driver.Dead(ctx, id, err)
+	}
+	d.consoles.Store(id, c)
+	return func(ctx context.Context, path string) error {
+		d.consoles.CompareAndDelete(id, c)
+		if path == "" {
+			c.conn.close()
+			return nil
+		}
+		c.end(ctx)
+		return driver.SaveLog(path, &c.log, nil)
+	}, nil
+}
+
+// endConsole lets go of a browser's pages, as a dialog cannot be dismissed while a client is attached.
+func (d *Driver) endConsole(ctx context.Context, id string) {
+	if c, listening := d.consoles.LoadAndDelete(id); listening {
+		c.(*console).end(ctx)
+	}
+}
+
+// end hears what the pages have logged so far, and disconnects.
+func (c *console) end(ctx context.Context) {
+	defer c.conn.close()
+	ctx, cancel := driver.Deadline(ctx, drainWait)
+	defer cancel()
+	// A reply comes after every earlier event of its session. Without one, what was heard must do.
+	_, _ = pages(ctx, c.conn)
+	var drained sync.WaitGroup
+	defer drained.Wait()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.followed {
+		drained.Go(func() {
+			select {
+			case <-f.ready:
+				_ = do(ctx, f.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"})
+			case <-ctx.Done():
+			}
+		})
+	}
+}
+
+// follow attaches to a page once the flow uses it, so that a run that never does leaves Reset
+// nothing to clear. The page repeats what it logged until then.
+func (c *console) follow(info *target.Info) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	runsScripts := info.Type == "page" || info.Type == "iframe" || strings.HasSuffix(info.Type, "worker")
+	if !runsScripts || strings.HasPrefix(info.URL, "chrome") || untouched(info) || c.followed[info.TargetID] != nil {
+		return
+	}
+	f := &follower{ready: make(chan struct{})}
+	c.followed[info.TargetID] = f
+	go func() {
+		defer close(f.ready)
+		ctx := context.Background() // these calls end with the connection
+		var err error
+		if f.session, err = c.conn.attach(ctx, info.TargetID); err == nil {
+			_ = errors.Join(do(ctx, f.session, runtime.Enable, none{}), do(ctx, f.session, cdplog.Enable, none{})) // the page may have closed
+		}
+	}()
+}
+
+func (c *console) hear(msg *cdproto.Message) {
+	event, _ := cdproto.UnmarshalMessage(msg, chromedp.DefaultUnmarshalOptions) // an unknown event is none of these
+	switch e := event.(type) {
+	case *target.EventTargetCreated:
+		c.follow(e.TargetInfo)
+	case *target.EventTargetInfoChanged:
+		c.follow(e.TargetInfo)
+	case *target.EventTargetDestroyed:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.followed, e.TargetID)
+	case *target.EventTargetCrashed:
+		c.print(time.Now(), "crash", "the page's process ended: "+e.Status)
+	case *runtime.EventConsoleAPICalled:
+		words := make([]string, len(e.Args))
+		for i, arg := range e.Args {
+			words[i] = describeValue(arg)
+		}
+		c.print(timeOf(e.Timestamp), "console."+string(e.Type), strings.Join(words, " "))
+	case *runtime.EventExceptionThrown:
+		c.print(timeOf(e.Timestamp), "error", e.ExceptionDetails.Text+" "+describeValue(e.ExceptionDetails.Exception))
+	case *cdplog.EventEntryAdded:
+		c.print(timeOf(e.Entry.Timestamp), string(e.Entry.Source)+"."+string(e.Entry.Level), e.Entry.Text+" "+e.Entry.URL)
+	}
+}
+
+func timeOf(t runtime.Timestamp) time.Time { return time.UnixMicro(int64(t * 1000)) }
+
+// print leaves out what a page repeats from an earlier pass.
+func (c *console) print(at time.Time, kind, message string) {
+	if !at.Before(c.since) {
+		fmt.Fprintf(&c.log, "%s %s %s\n", at.Format("15:04:05.000"), kind, strings.TrimSpace(message))
+	}
+}
+
+// describeValue words a value as DevTools does before it is expanded. An Error's description has its stack.
+func describeValue(v *runtime.RemoteObject) string {
+	if v == nil {
+		return ""
+	}
+	var s string
+	if v.Type == "string" && jsonv2.Unmarshal(v.Value, &s, chromedp.DefaultUnmarshalOptions) == nil {
+		return s
+	}
+	if v.Preview == nil || v.Subtype == "error" {
+		return cmp.Or(v.Description, string(v.Value), string(v.Type))
+	}
+	fields := make([]string, len(v.Preview.Properties))
+	for i, p := range v.Preview.Properties {
+		fields[i] = p.Name + ": " + p.Value
+	}
+	return v.Description + " {" + strings.Join(fields, ", ") + "}"
+}
