@@ -90,15 +90,6 @@ func (c *Config) Suite(name string) (*Suite, error) {
 	return c.Suites[name], nil
 }
 
-// Batch returns the preset called name.
-func (c *Config) Batch(name string) (*Batch, error) {
-	name, err := c.choose("preset", "batches", name, slices.Sorted(maps.Keys(c.Batches)))
-	if err != nil {
-		return nil, err
-	}
-	return c.Batches[name], nil
-}
-
 // DefaultRun returns the running keys of a suite that sets none.
 func DefaultRun() Run {
 	var run Run

@@ -8,16 +8,15 @@ import (
 	"warden/internal/e2e"
 	"warden/internal/explain"
 	"warden/internal/gate"
-	"warden/internal/home"
 )
 
 func newE2ECommand() *cobra.Command {
 	var (
-		selection   selectionFlags
-		running     runFlags
-		opts        e2e.Options
-		all, dryRun bool
-		flows       []string
+		selection selectionFlags
+		running   runFlags
+		opts      e2e.Options
+		all       bool
+		flows     []string
 	)
 	cmd := &cobra.Command{
 		Use:   "e2e [SUITE]",
@@ -29,23 +28,17 @@ once for each flow, and exit 0 if every required flow passed. A flag beats the s
   warden e2e mobile --dry-run`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if !dryRun { // first, as a broken config must not leave an old report standing either
-				if err = e2e.ClearReport(opts.ReportFile); err != nil {
-					return err
-				}
+			if opts.Options, err = running.options(cmd); err != nil {
+				return err
 			}
 			if opts.Select, err = selection.options(args); err != nil {
 				return err
 			}
-			if opts.Home, err = home.Dir(); err != nil {
-				return err
-			}
-			opts.Select.All, opts.Select.Flows = all, flows
-			opts.Override, opts.Stdout, opts.Stderr = running.apply, cmd.OutOrStdout(), cmd.ErrOrStderr()
-			if dryRun {
+			opts.Select.All, opts.Select.Flows, opts.Jobs = all, flows, running.jobs
+			if running.dryRun {
 				return dryRunE2E(cmd, opts)
 			}
-			stop, kill := gate.Signals()
+			stop, kill := gate.Signals(nil)
 			return e2e.Run(stop, kill, opts)
 		},
 	}
@@ -55,14 +48,9 @@ once for each flow, and exit 0 if every required flow passed. A flag beats the s
 	flags.BoolVar(&all, "all", false, "run every flow, whatever changed")
 	flags.StringArrayVar(&flows, "flows", nil, "run these flows (`IDS` or globs, with commas between), whatever changed")
 	flags.BoolVar(&opts.RequiredOnly, "required-only", false, "leave out the optional flows")
-	flags.BoolVar(&dryRun, "dry-run", false, "explain the selection and stop")
 	flags.BoolVar(&opts.Strict, "strict", false, "exit 3 if a changed file reaches no flow")
-	flags.BoolVar(&opts.JSON, "json", false, "print the report")
-	flags.StringVar(&opts.ReportFile, "report", "", "copy the report to `FILE`")
-	flags.BoolVar(&opts.KeepUp, "no-shutdown", false, "leave the devices booted after a pass")
-	flags.BoolVar(&opts.Adopt, "adopt", false, "also use devices that warden did not create")
-	running.register(cmd)
-	cmd.MarkFlagsMutuallyExclusive("all", "flows")
+	running.registerGate(cmd)
+	cmd.MarkFlagsMutuallyExclusive("all", "flows", "jobs", "jobs-from")
 	return cmd
 }
 

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -9,16 +11,25 @@ import (
 	"github.com/spf13/cobra"
 
 	"warden/config"
+	"warden/internal/home"
+	"warden/internal/joblist"
+	"warden/internal/launch"
 )
 
-// runFlags are the flags that beat a suite's running keys. Each one given becomes an edit,
+// runFlags are the flags of e2e, batch and run. Each one given that beats a running key becomes an edit,
 // so a flag that is absent is told from one that is zero.
 type runFlags struct {
 	edits []func(*config.Run)
 	ports []config.PortRange
+
+	claim  claimFlags
+	opts   launch.Options
+	jobs   joblist.Source
+	dryRun bool
 }
 
 func (f *runFlags) apply(run *config.Run) {
+	f.claim.apply(run)
 	for _, edit := range f.edits {
 		edit(run)
 	}
@@ -41,7 +52,67 @@ func (k keyFlag[T]) Set(text string) error {
 	return err
 }
 
-func (f *runFlags) register(cmd *cobra.Command) {
+func (f *runFlags) toggle(cmd *cobra.Command, name string, key func(*config.Run) *bool, usage string) {
+	cmd.Flags().VarPF(keyFlag[bool]{f, strconv.ParseBool, key, "bool"}, name, "", usage).NoOptDefVal = "true"
+}
+
+// registerHold adds the flags of every command that holds devices while it runs.
+func (f *runFlags) registerHold(cmd *cobra.Command, labelFlag string) {
+	flags := cmd.Flags()
+	f.claim.register(cmd, labelFlag)
+	flags.Var(keyFlag[[]config.PortRange]{f, f.addPort, func(r *config.Run) *[]config.PortRange { return &r.Ports }, "FROM:SPAN"},
+		"port", "lease one port of this range for the run; repeat for more")
+	f.toggle(cmd, "app", func(r *config.Run) *bool { return &r.App }, "install the project's app")
+	flags.Var(keyFlag[string]{f, asWritten, func(r *config.Run) *string { return &r.Project }, "NAME"}, "project", "project to run in, and to take the app from")
+	flags.BoolVar(&f.opts.KeepUp, "no-shutdown", false, "leave the devices booted after a pass")
+}
+
+// registerGate adds every flag that e2e and batch have in common.
+func (f *runFlags) registerGate(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.jobs.Jobs, "jobs", nil, "run these `JOBS` (on e2e, flows), with commas between")
+	flags.Var(checkedFlag[string]{&f.jobs.File, notEmpty, "FILE"}, "jobs-from", "run the jobs (on e2e, flows) of this file, one a line; - is standard input")
+	cmd.MarkFlagsMutuallyExclusive("jobs", "jobs-from")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "say what would run, and stop")
+	flags.BoolVar(&f.opts.JSON, "json", false, "print the report")
+	flags.StringVar(&f.opts.ReportFile, "report", "", "copy the report to `FILE`")
+	flags.StringVar(&f.opts.LogsDir, "logs", "", "copy the logs to `DIR`/<run id>")
+	f.registerHold(cmd, "lease-label")
+	f.registerKeys(cmd)
+}
+
+// options returns what the flags say. It clears --report first, as a broken config must not
+// leave an old report standing either.
+func (f *runFlags) options(cmd *cobra.Command) (opts launch.Options, err error) {
+	opts, claim := f.opts, f.claim.request("")
+	opts.Override, opts.Stdout, opts.Stderr = f.apply, cmd.OutOrStdout(), cmd.ErrOrStderr()
+	opts.Adopt, opts.UDIDs, opts.LeaseLabel = claim.Adopt, claim.UDIDs, claim.Label
+	f.jobs.Stdin = cmd.InOrStdin()
+	if !f.dryRun {
+		if err = launch.ClearReport(opts.ReportFile); err != nil {
+			return opts, err
+		}
+	}
+	if opts.WorkDir, err = os.Getwd(); err != nil {
+		return opts, err
+	}
+	if opts.LogsDir != "" {
+		opts.LogsDir = launch.Under(opts.WorkDir, opts.LogsDir)
+	}
+	opts.Home, err = home.Dir()
+	return opts, err
+}
+
+func asWritten(text string) (string, error) { return text, nil }
+
+func notEmpty(text string) (string, error) {
+	if text == "" {
+		return "", errors.New("it must not be empty")
+	}
+	return text, nil
+}
+
+func (f *runFlags) registerKeys(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	number := func(name string, least int, key func(*config.Run) *int, usage string) {
 		flags.Var(keyFlag[int]{f, atLeast(least), key, "N"}, name, usage)
@@ -50,29 +121,21 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		flags.Var(keyFlag[time.Duration]{f, lastingAtLeast(least), key, "DURATION"}, name, usage)
 	}
 	words := func(name, kind string, key func(*config.Run) *string, usage string) {
-		flags.Var(keyFlag[string]{f, func(s string) (string, error) { return s, nil }, key, kind}, name, usage)
-	}
-	toggle := func(name string, key func(*config.Run) *bool, usage string) {
-		flags.VarPF(keyFlag[bool]{f, strconv.ParseBool, key, "bool"}, name, "", usage).NoOptDefVal = "true"
+		flags.Var(keyFlag[string]{f, asWritten, key, kind}, name, usage)
 	}
 
-	number("count", 1, func(r *config.Run) *int { return &r.Count }, "devices to run on")
-	number("max", 1, func(r *config.Run) *int { return &r.Max }, "most devices of the platform to have leased on this machine")
 	number("passes", 1, func(r *config.Run) *int { return &r.Passes }, "green runs in a row that a flow needs")
 	number("retry", 0, func(r *config.Run) *int { return &r.Retry }, "more tries for a flow that fails")
 	number("worker-ports", 0, func(r *config.Run) *int { return &r.WorkerPorts }, "ports to lease for each device")
 	span("timeout", time.Millisecond, func(r *config.Run) *time.Duration { return &r.Timeout }, "time for one run of a flow")
 	span("serve-timeout", time.Millisecond, func(r *config.Run) *time.Duration { return &r.ServeTimeout }, "time for serve to get ready")
-	span("wait", 0, func(r *config.Run) *time.Duration { return &r.Wait }, "time to wait for busy devices")
-	words("profile", "NAME", func(r *config.Run) *string { return &r.Profile }, "simulator model, AVD or browser size")
-	words("runtime", "VERSION", func(r *config.Run) *string { return &r.Runtime }, "OS version")
-	words("project", "NAME", func(r *config.Run) *string { return &r.Project }, "project to run in, and to take the app from")
 	words("serve-ready", "TARGET", func(r *config.Run) *string { return &r.ServeReady }, "what shows that serve is ready: http://…, tcp:PORT or file:PATH")
 	words("before", "COMMAND", func(r *config.Run) *string { return &r.Before }, "shell command to run once, before any setup")
 	words("setup", "COMMAND", func(r *config.Run) *string { return &r.Setup }, "shell command to run for each device")
 	words("after", "COMMAND", func(r *config.Run) *string { return &r.After }, "shell command to run at the end, whatever happened")
-	toggle("slim", func(r *config.Run) *bool { return &r.Slim.On }, "stop idle background services on iOS simulators")
-	toggle("app", func(r *config.Run) *bool { return &r.App }, "install the project's app")
+	f.toggle(cmd, "slim", func(r *config.Run) *bool { return &r.Slim.On }, "stop idle background services on simulators and emulators")
+	flags.VarPF(keyFlag[config.Record]{f, parseRecord, func(r *config.Run) *config.Record { return &r.Record }, "DIR"},
+		"record", "", "keep a video of each run on iOS and Android; --record=DIR also copies them there").NoOptDefVal = "true"
 
 	flags.Var(keyFlag[config.Serves]{f, oneServe,
 		func(r *config.Run) *config.Serves { return &r.Serve }, "COMMAND"}, "serve", "shell command that serves the app for the whole run")
@@ -80,16 +143,16 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		path, err := filepath.Abs(s)
 		return config.Strings{path}, err
 	}, func(r *config.Run) *config.Strings { return &r.EnvFile }, "FILE"}, "env-file", "dotenv file of variables for every command")
-	flags.Var(keyFlag[[]config.PortRange]{f, f.addPort, func(r *config.Run) *[]config.PortRange { return &r.Ports }, "FROM:SPAN"},
-		"port", "lease one port of this range for the run; repeat for more")
-	flags.BoolFunc("no-wait", "fail at once if the devices are busy", func(text string) error {
-		on, err := strconv.ParseBool(text)
-		if on {
-			f.edits = append(f.edits, func(r *config.Run) { r.Wait = 0 })
-		}
-		return err
-	})
-	cmd.MarkFlagsMutuallyExclusive("wait", "no-wait")
+}
+
+func parseRecord(text string) (config.Record, error) {
+	if text == "true" || text == "false" {
+		return config.Record{On: text == "true"}, nil
+	} else if text == "" {
+		return config.Record{}, errors.New("it must be true, false or a folder")
+	}
+	dir, err := filepath.Abs(text)
+	return config.Record{On: true, Dir: dir}, err
 }
 
 func (f *runFlags) addPort(text string) ([]config.PortRange, error) {

@@ -135,7 +135,7 @@ func (r row) line(now time.Time, spinner string, names, width int) line {
 	switch r.status {
 	case events.Waiting, events.Booted, events.Ready:
 		return line{}.add(dim, "· %s  %s", name, r.doing)
-	case events.Lost, events.Dropped:
+	case events.Lost, events.Quarantined, events.Dropped:
 		return line{}.add(red, "! ").add(dim, "%s  ", name).add(red, "%s", r.doing)
 	}
 	doing := dim

@@ -28,9 +28,11 @@ func news(event events.Event, s *events.State) []line {
 	switch e := event.(type) {
 	case events.RunStarted:
 		if len(e.Jobs) > 0 {
-			return []line{line{}.add(bold, "%s on %s", e.Suite, e.Platform).
-				add(plain, ": %s, %s", count(len(e.Jobs), "flow"), count(e.Workers, "device"))}
+			return []line{line{}.add(bold, "%s", title(s)).
+				add(plain, ": %s, %s", count(len(e.Jobs), noun(s)), count(e.Workers, "device"))}
 		}
+	case events.Note:
+		return paragraph(dim, "·", e.Text)
 	case events.Warning:
 		return paragraph(yellow, "warning:", e.Text)
 	case events.Interrupted:
@@ -38,6 +40,10 @@ func news(event events.Event, s *events.State) []line {
 	case events.WorkerChanged:
 		if e.Detail != "" {
 			return paragraph(yellow, fmt.Sprintf("! %s %s:", deviceName(s, e.Worker), e.Status), e.Detail)
+		}
+	case events.SetupEnded:
+		if e.App != nil && e.App.Skipped {
+			return paragraph(dim, "·", deviceName(s, e.Worker)+": install skipped; it has this build")
 		}
 	case events.AttemptStarted:
 		if flow := &s.Flows[e.Job]; len(flow.Attempts) > 1 && flow.LastRed() == &flow.Attempts[len(flow.Attempts)-2] {

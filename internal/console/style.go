@@ -37,6 +37,17 @@ func Detect(w io.Writer) Output {
 	}}
 }
 
+// OnePlace reports whether a person reads both writers together: they are terminals, or one file or pipe.
+func OnePlace(a, b io.Writer) bool {
+	stat := func(w io.Writer) (info os.FileInfo) {
+		if file, ok := w.(*os.File); ok {
+			info, _ = file.Stat()
+		}
+		return info
+	}
+	return os.SameFile(stat(a), stat(b)) || Detect(a).Size != nil && Detect(b).Size != nil
+}
+
 // style is the parameters of an SGR escape sequence.
 type style string
 
@@ -174,7 +185,24 @@ func (l line) tally(t events.Tally) line {
 	if t.Flaky > 0 {
 		l = l.add(yellow, " (%d flaky)", t.Flaky)
 	}
+	part(yellow, t.OptionalFailed, "optional failed")
+	part(yellow, t.OptionalNotRun, "optional not run")
 	return l
+}
+
+// title names a run. A suite that is named after its platform is not named twice.
+func title(s *events.State) string {
+	if strings.EqualFold(s.Suite, s.Platform) {
+		return s.Suite
+	}
+	return s.Suite + " on " + s.Platform
+}
+
+func noun(s *events.State) string {
+	if s.Batch {
+		return "job"
+	}
+	return "flow"
 }
 
 // failure says how a red attempt ended. Tries and passes are counted from 1 for people.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -28,8 +29,8 @@ type Summary struct {
 	Report string
 	// WorkDir is the folder that paths are shown from, when they lie below it.
 	WorkDir string
-	// OmitPassed leaves out the flows that simply passed, for a reader who has just watched them.
-	OmitPassed bool
+	// Watched says that the reader has just seen each verdict, so that only its evidence is news.
+	Watched bool
 }
 
 // Write prints the summary, with the verdict last so that it stays on screen.
@@ -48,19 +49,46 @@ func (s Summary) failures() [][]line {
 	for _, setup := range s.State.Setups {
 		if setup.Error != "" {
 			lines := paragraph(red, "! "+setup.UDID+":", setup.Error)
-			sections = append(sections, append(lines, s.evidence(setup.Log, "")...))
+			sections = append(sections, append(lines, s.evidence(setup.Log)...))
 		}
 	}
 	for i := range s.State.Flows {
 		if flow := &s.State.Flows[i]; flow.Verdict == events.Failed {
-			lines := []line{verdict(flow, s.State.Passes)}
+			lines := []line{s.heading(flow)}
 			if flow.Note != "" {
 				lines = append(lines, line{}.add(dim, "  %s", flow.Note))
 			}
-			sections = append(sections, append(lines, s.evidence(flow.LastRed().Log, flow.LastRed().End.Screenshot)...))
+			sections = append(sections, slices.Concat(lines, s.evidence(flow.LastRed().Log), s.captures(flow.LastRed().End)))
 		}
 	}
 	return sections
+}
+
+// heading stands above the evidence of a flow that had a red run.
+func (s Summary) heading(flow *events.Flow) line {
+	if !s.Watched {
+		return verdict(flow, s.State.Passes)
+	}
+	color, words := red, failure(flow.LastRed(), s.State.Passes)
+	if flow.Flaky() {
+		color, words = yellow, words+", before it passed"
+	}
+	return line{}.add(color, "── ").add(bold, "%s", flow.ID).add(color, " (%s)", words)
+}
+
+// captures names what was taken from the device.
+func (s Summary) captures(end events.AttemptEnded) (lines []line) {
+	add := func(label string, names ...string) {
+		for _, name := range names {
+			if name != "" {
+				lines = append(lines, s.file(label, name))
+			}
+		}
+	}
+	add("screenshot", end.Screenshot)
+	add("device log", end.DeviceLog)
+	add("video", end.Videos...)
+	return lines
 }
 
 func (s Summary) others() []line {
@@ -68,8 +96,8 @@ func (s Summary) others() []line {
 	for i := range s.State.Flows {
 		switch flow := &s.State.Flows[i]; {
 		case flow.Flaky():
-			lines = append(lines, verdict(flow, s.State.Passes), s.file("log", flow.LastRed().Log))
-		case flow.Verdict == events.NotRun, flow.Verdict == events.Passed && !s.OmitPassed:
+			lines = append(lines, s.heading(flow), s.file("log", flow.LastRed().Log))
+		case flow.Verdict == events.NotRun, flow.Verdict == events.Passed && !s.Watched:
 			lines = append(lines, verdict(flow, s.State.Passes))
 		}
 	}
@@ -96,7 +124,7 @@ func (s Summary) stop() []line {
 	if end.Error == "" || s.State.Interrupted {
 		return nil
 	}
-	return append(paragraph(red, "error:", end.Error), s.evidence(end.Log, "")...)
+	return append(paragraph(red, "error:", end.Error), s.evidence(end.Log)...)
 }
 
 func (s Summary) result() []line {
@@ -110,9 +138,9 @@ func (s Summary) result() []line {
 	default:
 		l = l.add(bold+";"+red, "FAILED")
 	}
-	l = l.add(plain, "  %s on %s: ", state.Suite, state.Platform)
+	l = l.add(plain, "  %s: ", title(state))
 	if len(state.Flows) == 0 {
-		l = l.add(plain, "no flow to run")
+		l = l.add(plain, "no %s to run", noun(state))
 	} else {
 		l = l.tally(state.Tally()).add(dim, "  %s", duration(state.Now.Sub(state.Started)))
 	}
@@ -122,7 +150,7 @@ func (s Summary) result() []line {
 	return []line{l, s.file("report", s.Report)}
 }
 
-func (s Summary) evidence(log, screenshot string) []line {
+func (s Summary) evidence(log string) []line {
 	if log == "" {
 		return nil
 	}
@@ -130,11 +158,7 @@ func (s Summary) evidence(log, screenshot string) []line {
 	for _, logged := range tail(filepath.Join(s.State.Dir, log)) {
 		lines = append(lines, line{}.add(dim, "  │ ").add(plain, "%s", logged).cut(tailWidth))
 	}
-	lines = append(lines, s.file("log", log))
-	if screenshot != "" {
-		lines = append(lines, s.file("screenshot", screenshot))
-	}
-	return lines
+	return append(lines, s.file("log", log))
 }
 
 func (s Summary) file(label, name string) line {

@@ -4,31 +4,26 @@ package e2e
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 
 	"warden/affected"
-	"warden/config"
-	"warden/internal/console"
-	"warden/internal/events"
 	"warden/internal/exit"
 	"warden/internal/gate"
+	"warden/internal/joblist"
+	"warden/internal/launch"
 	"warden/internal/report"
+	"warden/internal/runner"
 )
 
 // Options is one `warden e2e` command line.
 type Options struct {
-	Select       affected.Options
-	RequiredOnly bool
-	// Override applies the flags to the suite's running keys.
-	Override      func(*config.Run)
-	Adopt, KeepUp bool
-	Strict, JSON  bool
-	ReportFile    string
-	Home          string
-
-	Stdout, Stderr io.Writer
+	launch.Options
+	Select affected.Options
+	// Jobs, if given, names the flows in place of the change.
+	Jobs                 joblist.Source
+	RequiredOnly, Strict bool
 }
 
 // Run selects, runs and reports. ctx ends to stop the run, and kill to stop it at once.
@@ -38,29 +33,55 @@ func Run(ctx, kill context.Context, opts Options) error {
 		return err
 	}
 	// A mistake in the last platform's keys is found before the first platform has run.
-	gates := make([]*gate.Gate, len(platforms))
+	items := make([]launch.Item, len(platforms))
 	for i, platform := range platforms {
-		if gates[i], err = prepare(opts, platform, selection.Platforms[platform].Flows); err != nil {
+		chosen := selection.Platforms[platform]
+		items[i] = launch.Item{Selection: describe(selection, chosen), Notes: chosen.Notes}
+		if items[i].Gate, err = prepare(opts, platform, chosen.Flows); err != nil {
 			where := fmt.Sprintf("%s: suite %q on %s", filepath.Base(opts.Select.Config.Path), selection.Suite, platform)
 			return exit.With(exit.Usage, fmt.Errorf("%s: %w", where, err))
 		}
 	}
-	var reports []report.Report
-	var worst error
-	for _, g := range gates {
-		host := gate.Host{Home: opts.Home, Kill: kill, Readers: []events.Reader{console.Progress(console.Detect(opts.Stderr))}}
-		state, stopped := g.Run(ctx, host)
-		if state == nil {
-			return stopped
-		}
-		result, err := conclude(opts, selection, state)
-		reports = append(reports, result)
-		if !result.OK {
-			err = exit.Silent(max(exit.Failed, exit.Code(stopped)))
-		}
-		if exit.Code(err) > exit.Code(worst) {
-			worst = err
+	return cmp.Or(launch.Run(ctx, kill, opts.Options, items...), Gap(opts, selection))
+}
+
+func describe(selection *affected.Selection, chosen *affected.PlatformSelection) report.Selection {
+	reasons := map[string][]report.Reason{}
+	for _, flow := range chosen.Flows {
+		for _, reason := range flow.Reasons {
+			reasons[flow.ID] = append(reasons[flow.ID], report.Reason{Kind: reason.Kind, File: reason.File, Chain: reason.Chain, Detail: reason.Detail})
 		}
 	}
-	return cmp.Or(publish(opts, reports, worst), worst, Gap(opts, selection))
+	return report.Selection{
+		Base: selection.Base, Changed: selection.Changed, Skipped: chosen.Skipped, Unreached: chosen.Unreached,
+		Warnings: selection.Warnings, Reasons: reasons,
+	}
+}
+
+func prepare(opts Options, platform string, flows []affected.Flow) (*gate.Gate, error) {
+	cfg, suite := opts.Select.Config, opts.Select.Suite
+	plan, err := launch.NewPlan(opts.Options, launch.Source{
+		Config: cfg, Root: cfg.Dir, Name: suite.Name, Platform: platform, Label: "e2e " + suite.Name, Run: suite.RunOn(platform),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(plan.Run.Runner) == 0 {
+		return nil, errors.New("runner is not set; it is the command that runs one flow, such as\n" +
+			`  runner: ["maestro", "--device", "{udid}", "test", "{flowPath}"]`)
+	}
+	if plan.Runner, err = runner.NewArgv(plan.Run.Runner); err != nil {
+		return nil, fmt.Errorf("runner: %w", err)
+	}
+	for _, flow := range flows {
+		job := gate.Job{
+			ID: flow.ID, Path: launch.Under(cfg.Dir, flow.Path), Required: flow.Required,
+			Timeout: cmp.Or(flow.Timeout, plan.Run.Timeout), Retry: plan.Run.Retry, Order: flow.Order, StopOnFailure: flow.StopOnFailure,
+		}
+		if flow.Retry != nil {
+			job.Retry = *flow.Retry
+		}
+		plan.Jobs = append(plan.Jobs, job)
+	}
+	return launch.Prepare(plan)
 }

@@ -26,14 +26,23 @@ func Select(ctx context.Context, opts Options) (*affected.Selection, []string, e
 	if wanted.Flows = splitFlows(wanted.Flows); len(wanted.Flows) == 0 && len(opts.Select.Flows) > 0 {
 		return nil, nil, exit.With(exit.Usage, errors.New("--flows names no flow; leave it out to run the affected ones"))
 	}
+	if opts.Jobs.Given() {
+		var err error
+		if wanted.Flows, err = listedFlows(ctx, opts); err != nil {
+			return nil, nil, err
+		}
+		wanted.All = len(wanted.Flows) == 0 // only to list them as skipped
+	}
 	selection, err := affected.Select(ctx, wanted)
 	if ctx.Err() != nil {
 		return nil, nil, exit.Silent(exit.Interrupted)
 	} else if err != nil {
 		return nil, nil, exit.With(exit.Usage, err)
 	}
-	if opts.RequiredOnly {
-		for _, chosen := range selection.Platforms {
+	for _, chosen := range selection.Platforms {
+		if opts.Jobs.Given() && wanted.All {
+			keepOnly(chosen, func(affected.Flow) bool { return false })
+		} else if opts.RequiredOnly {
 			dropOptional(chosen)
 		}
 	}
@@ -41,6 +50,15 @@ func Select(ctx context.Context, opts Options) (*affected.Selection, []string, e
 		console.Warn(console.Detect(opts.Stderr), warning)
 	}
 	return selection, wanted.Platforms, nil
+}
+
+// listedFlows reads --jobs or --jobs-from. Unlike --flows they may name nothing, as a program's output may.
+func listedFlows(ctx context.Context, opts Options) ([]string, error) {
+	if opts.Jobs.Jobs != nil {
+		return splitFlows(opts.Jobs.Jobs), nil
+	}
+	list, err := opts.Jobs.Read(ctx)
+	return list.Jobs, err
 }
 
 // splitFlows splits at line breaks, and at the commas that are not in a glob's braces.
@@ -72,9 +90,13 @@ func dropOptional(chosen *affected.PlatformSelection) {
 			lastRequired = max(lastRequired, flow.Order)
 		}
 	}
+	keepOnly(chosen, func(flow affected.Flow) bool { return flow.Required || flow.Order > 0 && flow.Order < lastRequired })
+}
+
+func keepOnly(chosen *affected.PlatformSelection, keep func(affected.Flow) bool) {
 	kept := []affected.Flow{}
 	for _, flow := range chosen.Flows {
-		if flow.Required || flow.Order > 0 && flow.Order < lastRequired {
+		if keep(flow) {
 			kept = append(kept, flow)
 		} else {
 			chosen.Skipped = append(chosen.Skipped, flow.ID)

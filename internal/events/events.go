@@ -17,6 +17,7 @@ type Event interface {
 type RunStarted struct {
 	ID, Dir         string // Dir is absolute
 	Suite, Platform string
+	Batch           bool // the jobs are not flows
 	Workers, Passes int
 	Jobs            []Job
 }
@@ -30,6 +31,9 @@ type Job struct {
 // Step says what the run as a whole is busy with; an empty Text says that it is the workers' turn.
 type Step struct{ Text string }
 
+// Note says why something is slow.
+type Note struct{ Text string }
+
 // Interrupted says that the run was told to stop, and is cleaning up.
 type Interrupted struct{}
 
@@ -41,7 +45,7 @@ type WorkerChanged struct {
 	Worker int
 	Device string // the device's name; empty keeps the one before
 	Status WorkerStatus
-	Detail string // why a device was Lost or Dropped
+	Detail string // why a device was Lost, Quarantined or Dropped
 }
 
 // WorkerStatus is what a worker is doing, in words fit for a person.
@@ -49,17 +53,18 @@ type WorkerStatus string
 
 // The statuses of a worker.
 const (
-	Waiting    WorkerStatus = "waiting"
-	Booting    WorkerStatus = "booting"
-	Booted     WorkerStatus = "booted"
-	Slimming   WorkerStatus = "slimming"
-	Installing WorkerStatus = "installing the app"
-	SettingUp  WorkerStatus = "running setup"
-	Ready      WorkerStatus = "ready"
-	Running    WorkerStatus = "running"
-	Lost       WorkerStatus = "lost"
-	Replacing  WorkerStatus = "waiting for another device"
-	Dropped    WorkerStatus = "dropped"
+	Waiting     WorkerStatus = "waiting"
+	Booting     WorkerStatus = "booting"
+	Booted      WorkerStatus = "booted"
+	Slimming    WorkerStatus = "slimming"
+	Installing  WorkerStatus = "installing the app"
+	SettingUp   WorkerStatus = "running setup"
+	Ready       WorkerStatus = "ready"
+	Running     WorkerStatus = "running"
+	Lost        WorkerStatus = "lost"
+	Replacing   WorkerStatus = "waiting for another device"
+	Dropped     WorkerStatus = "dropped"
+	Quarantined WorkerStatus = "quarantined"
 )
 
 // SetupEnded tells how the preparing of one device ended.
@@ -70,6 +75,13 @@ type SetupEnded struct {
 	Log      string
 	Error    string // empty when the device is fit for flows
 	Slim     *Slim
+	App      *App // nil unless the device has the app
+}
+
+// App is the build on a device.
+type App struct {
+	Hash, Source string
+	Skipped      bool // the device had it already
 }
 
 // Slim is what a device reported after it was slimmed.
@@ -91,6 +103,8 @@ type AttemptEnded struct {
 	ExitCode   int
 	Duration   time.Duration
 	Screenshot string
+	DeviceLog  string
+	Videos     []string // the parts of one recording, in order
 }
 
 // Outcome is how one start of a runner ended.

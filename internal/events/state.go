@@ -10,6 +10,7 @@ import (
 type State struct {
 	ID, Dir         string
 	Suite, Platform string
+	Batch           bool
 	Passes          int
 	Started, Now    time.Time // Now is the time of the newest event
 	Step            string
@@ -43,28 +44,35 @@ type Worker struct {
 	Job    int // what it is Running
 }
 
-// Tally counts flows. Flaky flows count as Passed too.
+// Tally counts flows. Flaky flows count as Passed too; optional ones that did not pass count apart.
 type Tally struct {
-	Passed, Flaky, Failed, NotRun int
+	Passed, Flaky, Failed, NotRun  int
+	OptionalFailed, OptionalNotRun int
 }
 
 // Done is the number of flows that have a verdict.
-func (t Tally) Done() int { return t.Passed + t.Failed + t.NotRun }
+func (t Tally) Done() int {
+	return t.Passed + t.Failed + t.NotRun + t.OptionalFailed + t.OptionalNotRun
+}
 
 // Tally counts the verdicts so far.
 func (s *State) Tally() Tally {
 	var t Tally
 	for i := range s.Flows {
-		switch flow := &s.Flows[i]; flow.Verdict {
+		flow, failed, notRun := &s.Flows[i], &t.Failed, &t.NotRun
+		if !flow.Required {
+			failed, notRun = &t.OptionalFailed, &t.OptionalNotRun
+		}
+		switch flow.Verdict {
 		case Passed:
 			t.Passed++
 			if flow.Flaky() {
 				t.Flaky++
 			}
 		case Failed:
-			t.Failed++
+			*failed++
 		case NotRun:
-			t.NotRun++
+			*notRun++
 		}
 	}
 	return t
@@ -110,6 +118,7 @@ func (f *Flow) Duration() time.Duration {
 
 func (e RunStarted) apply(s *State) {
 	s.ID, s.Dir, s.Suite, s.Platform, s.Passes, s.Started = e.ID, e.Dir, e.Suite, e.Platform, e.Passes, s.Now
+	s.Batch = e.Batch
 	for _, job := range e.Jobs {
 		s.Flows = append(s.Flows, Flow{Job: job})
 	}
@@ -117,6 +126,7 @@ func (e RunStarted) apply(s *State) {
 }
 
 func (e Step) apply(s *State)       { s.Step = e.Text }
+func (Note) apply(*State)           {}
 func (Interrupted) apply(s *State)  { s.Interrupted = true }
 func (e Warning) apply(s *State)    { s.Warnings = append(s.Warnings, e.Text) }
 func (e SetupEnded) apply(s *State) { s.Setups = append(s.Setups, e) }

@@ -13,10 +13,7 @@ import (
 	"warden/internal/runner"
 )
 
-const (
-	screenshotTime = 15 * time.Second
-	cannotStart    = 127 // the exit code that a shell gives for it
-)
+const cannotStart = 127 // the exit code that a shell gives for it
 
 // attempt is one start of the runner.
 type attempt struct {
@@ -25,6 +22,8 @@ type attempt struct {
 	name string
 	log  *os.File
 	end  events.AttemptEnded
+	// finishLog ends the marked part of the device's log; nil once it has been called.
+	finishLog func(context.Context, string) error
 }
 
 func (s *deviceStation) attempt(ctx context.Context, job *entry, pass int) events.Outcome {
@@ -49,7 +48,11 @@ func (s *deviceStation) attempt(ctx context.Context, job *entry, pass int) event
 	defer a.log.Close()
 
 	s.emit(started)
+	a.markLog(ctx)
+	stopRecording := a.record(ctx)
 	death := a.judge(ctx, a.execute(ctx, s.task(jobValues(s.onDevice, job.Job, s.seq-1, pass, outDir), a.log, s.hold.Track)))
+	a.dropLog(ctx)
+	stopRecording(death == nil)
 	s.emit(a.end)
 	if death != nil {
 		_ = s.giveUp(ctx, events.Lost, death)
@@ -103,7 +106,7 @@ func (a *attempt) watch(ctx context.Context) error {
 			if ctx.Err() != nil {
 				return nil
 			}
-			a.screenshot(ctx) // before the kill, which may take the app down with the runner
+			a.keepEvidence(ctx) // before the kill, which may take the app down with the runner
 			return runner.ErrHung
 		}
 		// It takes two probes in a row, as a busy device can miss one.
@@ -137,20 +140,9 @@ func (a *attempt) judge(ctx context.Context, cut error) (death error) {
 		a.note("timed out after %s", a.job.Timeout)
 	default:
 		a.end.Outcome = events.Red
-		a.screenshot(ctx)
+		a.keepEvidence(ctx)
 	}
 	return death
-}
-
-func (a *attempt) screenshot(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, screenshotTime)
-	defer cancel()
-	name := "logs/" + a.name + ".png"
-	if err := a.hold.Driver().Screenshot(ctx, a.device.ID, filepath.Join(a.dir, name)); err != nil {
-		a.note("no screenshot: %v", err)
-		return
-	}
-	a.end.Screenshot = name
 }
 
 // note adds a line of warden's own to the runner's log.

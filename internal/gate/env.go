@@ -13,6 +13,7 @@ import (
 	"github.com/joho/godotenv"
 
 	"warden/devices"
+	"warden/internal/builds"
 	"warden/internal/subst"
 	"warden/internal/text"
 )
@@ -22,10 +23,10 @@ const (
 	maxEnvFile      = 1 << 20 // bytes
 )
 
-// inheritedEnv is warden's own environment, less what a parent warden said about its own run.
-func inheritedEnv() map[string]string {
+// InheritedEnv is warden's own environment, less what a parent warden said about its own run.
+func InheritedEnv() map[string]string {
 	perRun := regexp.MustCompile(`^(WARDEN_(UDIDS?|LEASE_IDS|PLATFORM|JOB|JOB_SEQ|WORKER|PASS|OUT_DIR|APP_PATH|APP_HASH|CDP_URL|ENV|PORTS)` +
-		`|(WARDEN_(UDID|PORT|WORKER_PORT)_|` + subst.ValuePrefix + `)\d+)$`)
+		`|(WARDEN_(UDID|CDP_URL|PORT|WORKER_PORT)_|` + subst.ValuePrefix + `)\d+)$`)
 	env := map[string]string{}
 	for _, entry := range os.Environ() {
 		if name, value, ok := strings.Cut(entry, "="); ok && !perRun.MatchString(name) {
@@ -144,7 +145,7 @@ func with(base subst.Values, names, env map[string]string) subst.Values {
 }
 
 // runValues is what every command of a run gets.
-func (g *Gate) runValues(dir string, ports []int, leases []string) (subst.Values, error) {
+func (g *Gate) runValues(dir string, ports []int, leases []string, app builds.Build) (subst.Values, error) {
 	own := portEnv(ports)
 	v := with(subst.Values{Env: g.inherited}, map[string]string{subst.Platform: g.plan.Platform, subst.OutDir: dir}, nil)
 	var unset error
@@ -159,8 +160,8 @@ func (g *Gate) runValues(dir string, ports []int, leases []string) (subst.Values
 	if len(ports) > 0 {
 		v.Names[subst.Port] = strconv.Itoa(ports[0])
 	}
-	if len(g.plan.Apps) > 0 {
-		own["WARDEN_APP_PATH"], own["WARDEN_APP_HASH"] = g.plan.Apps[0], g.appHash
+	if g.plan.App != nil && len(app.Paths) > 0 {
+		own["WARDEN_APP_PATH"], own["WARDEN_APP_HASH"] = app.Paths[0], app.Hash
 	}
 	own["WARDEN_PLATFORM"], own["WARDEN_OUT_DIR"], own["WARDEN_LEASE_IDS"] = g.plan.Platform, dir, strings.Join(leases, ",")
 	own["PWD"] = g.plan.Dir
@@ -189,7 +190,10 @@ func (g *Gate) deviceValues(run subst.Values, worker int, device devices.Device,
 
 // jobValues is what the runner gets.
 func jobValues(device subst.Values, job Job, seq, pass int, outDir string) subst.Values {
-	return with(device,
-		map[string]string{subst.Flow: job.ID, subst.FlowPath: job.Path, subst.Seq: strconv.Itoa(seq), subst.OutDir: outDir},
+	names := map[string]string{subst.Flow: job.ID, subst.Job: job.ID, subst.Seq: strconv.Itoa(seq), subst.OutDir: outDir}
+	if job.Path != "" {
+		names[subst.FlowPath] = job.Path
+	}
+	return with(device, names,
 		map[string]string{"WARDEN_JOB": job.ID, "WARDEN_JOB_SEQ": strconv.Itoa(seq), "WARDEN_PASS": strconv.Itoa(pass), "WARDEN_OUT_DIR": outDir})
 }

@@ -8,12 +8,10 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"warden/internal/wardentest"
 )
 
 func TestRunIDsAreUniqueAndSortByTime(t *testing.T) {
-	root, at := t.TempDir(), time.Date(2026, 1, 2, 9, 59, 59, 999_990_000, time.UTC)
+	root, at := filepath.Join(t.TempDir(), "runs"), time.Date(2026, 1, 2, 9, 59, 59, 999_990_000, time.UTC)
 	var ids []string
 	for range 20 {
 		id, _, err := newRunDir(root, at)
@@ -36,25 +34,6 @@ func TestAttemptName(t *testing.T) {
 		if got := attemptName(&entry{Job: Job{ID: id}, index: 7}, 2); got != want {
 			t.Errorf("%q gave %q, want %q", id, got, want)
 		}
-	}
-}
-
-func TestAppHashFollowsNamesAndContentButNotPlace(t *testing.T) {
-	hash := func(files map[string]string) string {
-		dir := t.TempDir()
-		wardentest.WriteFiles(t, dir, files)
-		sum, err := hashApps([]string{dir})
-		if err != nil {
-			t.Fatal(err)
-		}
-		return sum
-	}
-	base := hash(map[string]string{"a": "1", "b/c": "2"})
-	if base != hash(map[string]string{"a": "1", "b/c": "2"}) {
-		t.Error("the same app has two hashes")
-	}
-	if base == hash(map[string]string{"a": "1", "b/c": "3"}) || base == hash(map[string]string{"a": "1", "b/d": "2"}) {
-		t.Error("two apps have one hash")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"warden/config"
+	"warden/internal/builds"
 	"warden/internal/events"
 	"warden/lease"
 )
@@ -15,18 +16,21 @@ func (r *run) request(count int, onWait func(string)) lease.Request {
 	run := r.plan.Run
 	return lease.Request{
 		Platform: r.plan.Platform, Count: count, Max: run.Max, Profile: run.Profile, Runtime: run.Runtime,
-		Wait: run.Wait, Adopt: r.plan.Adopt, Label: r.plan.Label, Repo: r.plan.Repo, OnWait: onWait,
+		Wait: run.Wait, Adopt: r.plan.Adopt, UDIDs: r.plan.UDIDs, Label: r.plan.Label, Repo: r.plan.Repo, OnWait: onWait,
 	}
 }
 
-// claim leases the devices and then the ports, so that the run holds nothing while it waits.
+// claim gets the app, then the devices and then the ports, so that the run holds nothing while it builds or waits.
 func (r *run) claim(ctx context.Context) (err error) {
 	// after runs even if the claim fails, with all that needs no lease.
-	r.values, _ = r.runValues(r.dir, nil, nil)
+	r.values, _ = r.runValues(r.dir, nil, nil, r.build)
 	if r.leases, err = lease.Open(r.host.Home); err != nil {
 		return err
 	}
-	holds, err := r.leases.Claim(ctx, r.request(r.workers(), func(message string) { r.emit(events.Step{Text: message}) }))
+	if err := r.ensureApp(ctx); err != nil {
+		return err
+	}
+	holds, err := r.leases.Claim(ctx, r.request(r.workers(), r.step))
 	if err != nil {
 		return err
 	}
@@ -36,8 +40,7 @@ func (r *run) claim(ctx context.Context) (err error) {
 		ids = append(ids, hold.ID())
 		r.stations = append(r.stations, &deviceStation{run: r, worker: worker, hold: hold})
 	}
-	ports, err := r.claimPorts(ctx, r.plan.Run.Ports)
-	if err != nil {
+	if r.ports, err = r.claimPorts(ctx, r.plan.Run.Ports); err != nil {
 		return err
 	}
 	for _, station := range r.stations {
@@ -46,8 +49,30 @@ func (r *run) claim(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	r.values, err = r.runValues(r.dir, ports, ids)
+	r.values, err = r.runValues(r.dir, r.ports, ids, r.build)
 	return err
+}
+
+func (r *run) step(text string) { r.emit(events.Step{Text: text}) }
+
+func (r *run) ensureApp(ctx context.Context) (err error) {
+	if r.plan.App == nil {
+		return nil
+	}
+	request, name := *r.plan.App, ""
+	request.Progress, request.Track = r.step, r.trackForRun
+	if request.Log == nil {
+		name = "logs/build.log"
+		log, err := r.openLog(name)
+		if err != nil {
+			return err
+		}
+		r.logs, request.Log = append(r.logs, log), log
+	}
+	if r.build, err = builds.Ensure(ctx, request); err != nil {
+		return logged{err, name}
+	}
+	return nil
 }
 
 func (r *run) claimPorts(ctx context.Context, ranges []config.PortRange) (ports []int, err error) {

@@ -12,6 +12,7 @@ import (
 
 	"warden/config"
 	"warden/devices"
+	"warden/internal/builds"
 	"warden/internal/runner"
 	"warden/internal/subst"
 )
@@ -19,10 +20,12 @@ import (
 // Job is one flow to run.
 type Job struct {
 	ID       string
-	Path     string // absolute
+	Path     string // absolute; empty for a job that is not a flow
 	Required bool
 	Timeout  time.Duration // of one start of the runner
 	Retry    int
+	// Expected is how long one start took before; 0 if that is not known.
+	Expected time.Duration
 	// Order, when above 0, is the job's place among those that run one after another on one device.
 	Order int
 	// StopOnFailure leaves the later ordered jobs not run unless this one passes.
@@ -33,14 +36,18 @@ type Job struct {
 type Plan struct {
 	Suite, Platform string
 	Jobs            []Job
+	Batch           bool // the jobs are not flows
 	// Run's Runner, Timeout, Retry, App and Project are not read: they are settled in the other fields.
-	Run    config.Run
+	Run config.Run
+	// Runner is nil for a plan that is to be held and not run.
 	Runner runner.Runner
-	Apps   []string // absolute
-	Root   string   // where relative paths start, and .warden is
-	Dir    string   // where commands run
+	App    *builds.Request // nil when nothing is installed
+	Root   string          // where relative paths start
+	Dir    string          // where commands run
+	Runs   string          // where the run's folder is made: a folder in .warden
 	Adopt  bool
-	KeepUp bool // leave devices booted after a pass
+	UDIDs  []string // the only devices that will do, if any are named
+	KeepUp bool     // leave devices booted after a pass
 	// Label and Repo tell others who holds the leases.
 	Label, Repo string
 }
@@ -52,20 +59,22 @@ type Gate struct {
 	before, setup, after subst.Script
 	inherited            map[string]string
 	env                  map[string]subst.Template
-	appHash              string
 }
 
 // Prepare finds the mistakes that can be known before a device is touched. With no job to run,
 // it asks nothing of the machine: a CI job may then have skipped the build and its secrets.
 func Prepare(plan Plan) (*Gate, error) {
-	g := &Gate{plan: plan, inherited: inheritedEnv()}
+	g := &Gate{plan: plan, inherited: InheritedEnv()}
 	if run := plan.Run; run.Max > 0 && run.Count > run.Max {
 		return nil, fmt.Errorf("count %d is above max %d, so it can never be met; lower count or raise max", run.Count, run.Max)
 	}
 	if err := g.parseCommands(); err != nil {
 		return nil, err
 	}
-	if len(plan.Jobs) == 0 {
+	if err := devices.CheckKeep(plan.Platform, plan.Run.Slim.Keep); err != nil {
+		return nil, fmt.Errorf("slim.keep: %w", err)
+	}
+	if g.workers() == 0 {
 		return g, nil
 	}
 	if info, err := os.Stat(plan.Dir); err != nil || !info.IsDir() {
@@ -75,11 +84,19 @@ func Prepare(plan Plan) (*Gate, error) {
 	if g.env, err = loadEnv(plan, g.inherited); err != nil {
 		return nil, err
 	}
-	if g.appHash, err = hashApps(plan.Apps); err != nil {
-		return nil, err
+	if plan.App != nil {
+		if err := builds.Check(*plan.App); err != nil {
+			return nil, err
+		}
+	}
+	if plan.Runner == nil {
+		return g, nil
 	}
 	return g, g.rehearse()
 }
+
+// Plan returns the plan, which must not be changed.
+func (g *Gate) Plan() Plan { return g.plan }
 
 func (g *Gate) parseCommands() (err error) {
 	run := g.plan.Run
@@ -100,13 +117,16 @@ func (g *Gate) parseCommands() (err error) {
 
 // workers is how many devices the run can keep busy.
 func (g *Gate) workers() int {
+	if g.plan.Runner == nil {
+		return g.plan.Run.Count
+	}
 	return min(g.plan.Run.Count, len(newQueue(g.plan.Jobs).waiting))
 }
 
 // rehearse fills in every command with made-up ports and devices, to find placeholders with no value.
 func (g *Gate) rehearse() error {
 	run := g.plan.Run
-	values, err := g.runValues("", slices.Repeat([]int{1}, len(run.Ports)), nil)
+	values, err := g.runValues("", slices.Repeat([]int{1}, len(run.Ports)), nil, builds.Build{Paths: []string{""}})
 	if err != nil {
 		return err
 	}
@@ -148,7 +168,7 @@ func (g *Gate) rehearse() error {
 // checkLaterCommands rehearses the commands that run once before has.
 func (g *Gate) checkLaterCommands(values subst.Values) error {
 	onDevice := g.deviceValues(values, 0, devices.Device{}, "", make([]int, g.plan.Run.WorkerPorts))
-	if err := g.plan.Runner.Check(jobValues(onDevice, Job{}, 0, 0, "")); err != nil {
+	if err := g.plan.Runner.Check(jobValues(onDevice, g.plan.Jobs[0], 0, 0, "")); err != nil {
 		return explainMissing("runner", err)
 	}
 	if _, _, err := g.setup.Expand(onDevice); err != nil {
@@ -174,6 +194,8 @@ func explainMissing(key string, err error) error {
 		fix = `each item of ports leases one, as in ports: ["8091:5"] for WARDEN_PORT_0`
 	case isVariable:
 		fix = "export it, or set it in env or envFile"
+	case missing.Name == subst.FlowPath && key == "runner":
+		fix = "a batch's job has no file; use {job}"
 	case missing.Name == subst.Port && onDevice:
 		fix = "it is a worker's first port, and workerPorts is 0"
 	case missing.Name == subst.Port:

@@ -1,9 +1,12 @@
 package gate
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 	"sync"
+	"time"
 )
 
 // entry is a job with what the scheduler remembers of it. Only the worker that holds its unit touches it.
@@ -18,6 +21,17 @@ type entry struct {
 
 // unit is what one device takes from the queue: one job, or all the ordered jobs.
 type unit []*entry
+
+// expected is how long the unit should take. One that has never run may be the longest of all.
+func (u unit) expected() (total time.Duration) {
+	for _, job := range u {
+		if job.Expected == 0 {
+			return math.MaxInt64
+		}
+		total += job.Expected
+	}
+	return total
+}
 
 // queue hands units to workers. It is finished only when no unit is waiting or out with a worker,
 // since one that is out may come back.
@@ -43,8 +57,10 @@ func newQueue(jobs []Job) *queue {
 	}
 	if len(ordered) > 0 {
 		slices.SortStableFunc(ordered, func(a, b *entry) int { return a.Order - b.Order })
-		q.waiting = slices.Insert(q.waiting, 0, ordered) // first, as it is likely the longest
+		q.waiting = slices.Insert(q.waiting, 0, ordered) // of the unknown, it is likely the longest
 	}
+	// A long unit that started last would leave the other devices idle behind it.
+	slices.SortStableFunc(q.waiting, func(a, b unit) int { return cmp.Compare(b.expected(), a.expected()) })
 	q.notify()
 	return q
 }

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"warden/devices"
+	"warden/internal/builds"
 	"warden/internal/events"
 	"warden/internal/runner"
 	"warden/internal/subst"
@@ -32,11 +34,13 @@ type Host struct {
 type run struct {
 	*Gate
 	host  Host
-	dir   string
+	dir   string // empty for a hold, which keeps no files
 	emit  func(events.Event)
 	abort context.CancelCauseFunc
 
 	leases   *lease.Manager
+	build    builds.Build
+	ports    []int // those of the run, and not of a worker
 	stations []*deviceStation
 	values   subst.Values
 	prepared chan struct{} // closed when serve is ready and before has run
@@ -57,13 +61,15 @@ func (e logged) Unwrap() error { return e.error }
 // Run runs the plan until ctx ends, and leaves no lease or process behind. The error says why the
 // run stopped early, which the state tells too; the state is nil only if the run never began.
 func (g *Gate) Run(ctx context.Context, host Host) (*events.State, error) {
-	id, dir, err := newRunDir(g.plan.Root, time.Now())
+	id, dir, err := newRunDir(g.plan.Runs, time.Now())
 	if err != nil {
 		return nil, err
 	}
 	stream := events.NewStream(time.Now, host.Readers...)
 	r := &run{Gate: g, host: host, dir: dir, emit: stream.Emit, prepared: make(chan struct{})}
-	started := events.RunStarted{ID: id, Dir: dir, Suite: g.plan.Suite, Platform: g.plan.Platform, Workers: g.workers(), Passes: g.plan.Run.Passes}
+	started := events.RunStarted{
+		ID: id, Dir: dir, Suite: g.plan.Suite, Platform: g.plan.Platform, Batch: g.plan.Batch, Workers: g.workers(), Passes: g.plan.Run.Passes,
+	}
 	for _, job := range g.plan.Jobs {
 		started.Jobs = append(started.Jobs, events.Job{ID: job.ID, Required: job.Required})
 	}
@@ -100,6 +106,9 @@ func (r *run) execute(ctx context.Context) error {
 
 	if err := r.claim(ctx); err != nil {
 		return err
+	}
+	if _, can := r.stations[0].hold.Driver().(devices.Recorder); r.plan.Run.Record.On && !can {
+		r.warn("record: warden cannot record video on %s; use the runner's own recording", r.plan.Platform)
 	}
 	targets, err := r.freeTargets(ctx)
 	if err != nil {
@@ -164,7 +173,7 @@ func (r *run) runBefore(ctx context.Context) error {
 		return fmt.Errorf("starting before: %w", err)
 	}
 	r.servers = append(r.servers, p)
-	_, failure := r.awaitCommand(ctx, "before", p)
+	_, failure := AwaitCommand(ctx, "before", p, r.plan.Run.Timeout)
 	exports, err := readExports(file.Name())
 	r.values = with(r.values, nil, exports)
 	if failure != nil {
@@ -188,7 +197,7 @@ func (r *run) runAfter() {
 		return
 	}
 	defer p.End(runner.ShortGrace)
-	if _, err := r.awaitCommand(r.host.Kill, "after", p); err != nil {
+	if _, err := AwaitCommand(r.host.Kill, "after", p, r.plan.Run.Timeout); err != nil {
 		r.warn("%v; see %s", err, filepath.Join(r.dir, log))
 	}
 }
@@ -197,9 +206,10 @@ func (r *run) warn(format string, args ...any) {
 	r.emit(events.Warning{Text: fmt.Sprintf(format, args...)})
 }
 
-// awaitCommand waits for before, setup or after, and returns an error unless it exits 0.
-func (r *run) awaitCommand(ctx context.Context, name string, p *runner.Process) (int, error) {
-	limit := max(r.plan.Run.Timeout, minCommandTime)
+// AwaitCommand waits for a command that is not a flow, and returns an error unless it exits 0.
+// timeout is the flows' own.
+func AwaitCommand(ctx context.Context, name string, p *runner.Process, timeout time.Duration) (int, error) {
+	limit := max(timeout, minCommandTime)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, runner.ErrHung)
 	defer cancel()
 	switch code := p.Wait(ctx); {
@@ -213,6 +223,9 @@ func (r *run) awaitCommand(ctx context.Context, name string, p *runner.Process) 
 }
 
 func (r *run) openLog(name string) (*os.File, error) {
+	if r.dir == "" {
+		return os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	}
 	return os.OpenFile(filepath.Join(r.dir, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 }
 

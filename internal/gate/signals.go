@@ -14,7 +14,8 @@ const echoTime = 50 * time.Millisecond
 
 // Signals returns a context that the first SIGINT, SIGTERM or SIGHUP ends, and one that the
 // second ends. A third has its usual effect. From here on a closed pipe is only a failed write.
-func Signals() (stop, kill context.Context) {
+// A signal for which divert, if not nil, returns true does not count.
+func Signals(divert func(os.Signal) bool) (stop, kill context.Context) {
 	// Ignoring SIGPIPE instead would be inherited by every runner.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 2)
@@ -24,11 +25,18 @@ func Signals() (stop, kill context.Context) {
 	}
 	kill, killNow := context.WithCancel(context.Background())
 	stop, stopNow := context.WithCancel(kill)
+	next := func() os.Signal {
+		for {
+			if received := <-signals; divert == nil || !divert(received) {
+				return received
+			}
+		}
+	}
 	go func() {
-		<-signals
+		next()
 		stopNow()
 		// A closing terminal sends SIGHUP from both the kernel and the shell, and neither asks for haste.
-		for first := time.Now(); <-signals == syscall.SIGHUP || time.Since(first) < echoTime; {
+		for first := time.Now(); next() == syscall.SIGHUP || time.Since(first) < echoTime; {
 			continue
 		}
 		killNow()

@@ -50,11 +50,11 @@ func (s *deviceStation) leased(ctx context.Context) (context.Context, context.Ca
 
 func (s *deviceStation) open(ctx context.Context) error {
 	if s.hold == nil {
-		if len(s.plan.UDIDs) > 0 {
+		if named := len(s.plan.UDIDs); named > 0 && named <= len(s.stations) {
 			return s.giveUp(ctx, events.Dropped, errors.New("it was named with --udid, so no other takes its place"))
 		}
 		s.status(events.Replacing)
-		holds, err := s.leases.Claim(ctx, s.request(1, nil, nil))
+		holds, err := s.leases.Claim(ctx, s.request(1, nil))
 		if err != nil {
 			return s.giveUp(ctx, events.Dropped, fmt.Errorf("no replacement: %w", err))
 		}

@@ -68,6 +68,8 @@ type Attempt struct {
 	Log        string         `json:"log"`
 	OutDir     string         `json:"outDir"`
 	Screenshot string         `json:"screenshot,omitempty"`
+	DeviceLog  string         `json:"deviceLog,omitempty"`
+	Videos     []string       `json:"videos,omitempty"`
 }
 
 // Setup is the preparing of one device.
@@ -79,6 +81,14 @@ type Setup struct {
 	Log      string `json:"log"`
 	Error    string `json:"error,omitempty"`
 	Slim     *Slim  `json:"slim,omitempty"`
+	App      *App   `json:"app,omitempty"`
+}
+
+// App is the build on a device.
+type App struct {
+	Hash    string `json:"hash"`
+	Source  string `json:"source"`
+	Skipped bool   `json:"skipped"`
 }
 
 // Slim is what a device reported after it was slimmed.
@@ -109,7 +119,7 @@ func New(s *events.State, selection Selection) Report {
 		r.Flows = append(r.Flows, newFlow(&s.Flows[i], selection.Reasons[s.Flows[i].ID]))
 	}
 	for _, e := range s.Setups {
-		setup := Setup{Worker: e.Worker, UDID: e.UDID, OK: e.Error == "", ExitCode: e.ExitCode, Log: e.Log, Error: e.Error}
+		setup := Setup{Worker: e.Worker, UDID: e.UDID, OK: e.Error == "", ExitCode: e.ExitCode, Log: e.Log, Error: e.Error, App: (*App)(e.App)}
 		if e.Slim != nil {
 			setup.Slim = &Slim{OK: e.Slim.Error == "", Disabled: e.Slim.Disabled, Error: e.Slim.Error}
 		}
@@ -128,6 +138,7 @@ func newFlow(f *events.Flow, reasons []Reason) Flow {
 		flow.Attempts = append(flow.Attempts, Attempt{
 			UDID: a.UDID, Worker: a.Worker, Try: a.Try, Pass: a.Pass, Outcome: a.End.Outcome, ExitCode: a.End.ExitCode,
 			DurationMs: a.End.Duration.Milliseconds(), Log: a.Log, OutDir: a.OutDir, Screenshot: a.End.Screenshot,
+			DeviceLog: a.End.DeviceLog, Videos: a.End.Videos,
 		})
 	}
 	if f.Verdict == events.Failed {

@@ -42,7 +42,7 @@ func StartShell(task Task, command subst.Script) (*Process, error) {
 
 func start(task Task, argv, env []string) (*Process, error) {
 	// Output goes straight to the file: Wait would block on a pipe for as long as any child kept it open.
-	cmd := &exec.Cmd{Path: argv[0], Args: argv, Env: env, Dir: task.Dir, Stdout: task.Log, Stderr: task.Log}
+	cmd := &exec.Cmd{Path: argv[0], Args: argv, Env: env, Dir: task.Dir, Stdout: cmp.Or(task.Output, task.Log), Stderr: task.Log}
 	// In a mere group, a program that touches the terminal would be stopped and seem to hang.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	p := &Process{task: task, done: make(chan struct{})}

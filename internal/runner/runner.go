@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"warden/internal/subst"
@@ -27,6 +28,7 @@ type Task struct {
 	Values subst.Values // the flow, the device and the environment
 	Dir    string
 	Log    *os.File
+	Output *os.File // takes standard output in place of Log; may be nil
 	// Track records a process group, so that it is ended even if warden is killed.
 	Track func(pid int) (untrack func(), err error)
 	// Kill ends when there is no time left for a graceful stop.
@@ -37,6 +39,9 @@ type Task struct {
 type Argv struct {
 	program string // as it was written
 	args    []subst.Template
+	// script stands for args[scriptAt], unless it is empty.
+	script   subst.Script
+	scriptAt int
 }
 
 // NewArgv parses a program and its arguments.
@@ -55,9 +60,47 @@ func NewArgv(argv []string) (*Argv, error) {
 	return a, nil
 }
 
+// NewJobArgv is NewArgv for jobs, which may be any text. In the script of `sh -c SCRIPT` values
+// stay text, as in warden's own shell commands, unless the script is nothing but {job}.
+func NewJobArgv(argv []string) (*Argv, error) {
+	a, err := NewArgv(argv)
+	if err != nil {
+		return nil, err
+	}
+	if a.scriptAt = scriptIndex(argv); a.scriptAt > 0 && argv[a.scriptAt] != "{"+subst.Job+"}" {
+		a.script, err = subst.Shell(argv[a.scriptAt])
+	}
+	return a, err
+}
+
+// scriptIndex returns the place of the script that a shell is given, or 0. The shell may follow a
+// wrapper such as env or timeout.
+func scriptIndex(argv []string) int {
+	shell := slices.IndexFunc(argv, func(word string) bool {
+		return slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh"}, filepath.Base(word))
+	})
+	if shell < 0 {
+		return 0
+	}
+	hasScript := false
+	for i := shell + 1; i < len(argv); i++ {
+		switch word := argv[i]; {
+		case strings.HasPrefix(word, "--"):
+		case strings.HasPrefix(word, "-"), strings.HasPrefix(word, "+"):
+			hasScript = hasScript || strings.Contains(word, "c")
+			i += strings.Count(strings.ToLower(word), "o") // as in -o pipefail
+		case hasScript:
+			return i
+		default:
+			return 0
+		}
+	}
+	return 0
+}
+
 // Check refuses a placeholder that has no value.
 func (a *Argv) Check(values subst.Values) error {
-	_, err := a.expand(values)
+	_, _, err := a.expand(values)
 	return err
 }
 
@@ -67,20 +110,20 @@ func (a *Argv) Find(dir string, values subst.Values) error {
 	if !a.args[0].Fixed() && (!isLine || strings.ContainsAny(word, "/{")) {
 		return nil
 	}
-	_, err := lookPath(a.program, dir, values.Env["PATH"])
+	_, err := LookPath(a.program, dir, values.Env["PATH"])
 	return err
 }
 
 // Run starts the program, waits for it, and ends whatever it left behind.
 func (a *Argv) Run(ctx context.Context, task Task) (int, error) {
-	argv, err := a.expand(task.Values)
+	argv, env, err := a.expand(task.Values)
 	if err != nil {
 		return 0, err
 	}
-	if argv[0], err = lookPath(argv[0], task.Dir, task.Values.Env["PATH"]); err != nil {
+	if argv[0], err = LookPath(argv[0], task.Dir, task.Values.Env["PATH"]); err != nil {
 		return 0, err
 	}
-	p, err := start(task, argv, task.Values.Environ())
+	p, err := start(task, argv, env)
 	if err != nil {
 		return 0, err
 	}
@@ -89,19 +132,29 @@ func (a *Argv) Run(ctx context.Context, task Task) (int, error) {
 	return code, nil
 }
 
-func (a *Argv) expand(values subst.Values) ([]string, error) {
-	argv := make([]string, len(a.args))
+func (a *Argv) expand(values subst.Values) (argv, env []string, err error) {
+	argv = make([]string, len(a.args))
 	for i, arg := range a.args {
-		var err error
-		if argv[i], err = arg.Expand(values); err != nil {
-			return nil, err
+		if i == a.scriptAt && !a.script.Empty() {
+			argv[i], env, err = a.script.Expand(values)
+		} else {
+			argv[i], err = arg.Expand(values)
+		}
+		if err != nil {
+			return nil, nil, err
 		}
 	}
-	return argv, nil
+	if env == nil {
+		env = values.Environ()
+	}
+	return argv, env, nil
 }
 
-// lookPath is exec.LookPath for the folder and PATH that the program gets, which are not warden's own.
-func lookPath(name, dir, path string) (string, error) {
+// ErrNotExecutable, wrapped in an error of LookPath, says that the file is there.
+var ErrNotExecutable = errors.New("is not executable")
+
+// LookPath is exec.LookPath for the folder and PATH that the program gets, which are not warden's own.
+func LookPath(name, dir, path string) (string, error) {
 	inDir := func(file string) string {
 		if filepath.IsAbs(file) {
 			return file
@@ -111,7 +164,7 @@ func lookPath(name, dir, path string) (string, error) {
 	if strings.Contains(name, "/") {
 		found, err := exec.LookPath(inDir(name))
 		if errors.Is(err, os.ErrPermission) {
-			return "", fmt.Errorf("%s is not executable; run chmod +x on it, or name its interpreter first", inDir(name))
+			return "", fmt.Errorf("%s %w; run chmod +x on it, or name its interpreter first", inDir(name), ErrNotExecutable)
 		} else if err != nil {
 			return "", fmt.Errorf("%s is not a program; paths start from %s", name, dir)
 		}

@@ -15,6 +15,7 @@ import (
 // The placeholders, besides {env.NAME}.
 const (
 	Flow     = "flow"
+	Job      = "job" // another name for Flow
 	FlowPath = "flowPath"
 	UDID     = "udid"
 	Worker   = "worker"
@@ -28,7 +29,7 @@ const (
 const envPrefix = "env."
 
 func names() []string {
-	return []string{Flow, FlowPath, UDID, Worker, Seq, Platform, OutDir, Port, CDPURL}
+	return []string{Flow, Job, FlowPath, UDID, Worker, Seq, Platform, OutDir, Port, CDPURL}
 }
 
 // Values is what a command can refer to.

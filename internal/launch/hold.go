@@ -1,0 +1,72 @@
+package launch
+
+import (
+	"context"
+	"errors"
+
+	"warden/config"
+	"warden/internal/console"
+	"warden/internal/events"
+	"warden/internal/exit"
+	"warden/internal/foreground"
+	"warden/internal/gate"
+)
+
+// HoldOptions is one `warden run` command line.
+type HoldOptions struct {
+	Options
+	Platform, ConfigFile string
+}
+
+// Hold runs one command with devices leased for it, and returns an error with its exit code.
+func Hold(ctx, kill context.Context, opts HoldOptions, command *foreground.Command) error {
+	plan, err := holdPlan(opts)
+	if err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	g, err := gate.Prepare(plan)
+	if err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	if err := command.Find(plan.Dir); err != nil {
+		return err
+	}
+	// Never live lines: the terminal is the command's.
+	progress := console.Detect(opts.Stderr)
+	progress.Size = nil
+	var outcome error
+	ran := false
+	err = g.Hold(ctx, gate.Host{Home: opts.Home, Kill: kill, Readers: []events.Reader{console.Progress(progress)}},
+		func(ctx context.Context, held gate.Held) error {
+			outcome = command.Run(ctx, kill, plan.Dir, held.Env, held.Track)
+			ran = ctx.Err() == nil
+			return outcome
+		})
+	switch {
+	case !errors.Is(err, context.Canceled):
+		return err
+	case ran: // the signal came once the command had ended
+		return outcome
+	}
+	return exit.Silent(exit.Interrupted)
+}
+
+// holdPlan reads a config only if it needs one.
+func holdPlan(opts HoldOptions) (gate.Plan, error) {
+	platforms, err := config.ParsePlatforms([]string{opts.Platform})
+	if err != nil {
+		return gate.Plan{}, err
+	}
+	from := Source{Root: opts.WorkDir, Platform: platforms[0], Label: "run", Run: config.DefaultRun()}
+	from.Run.WorkerPorts = 0
+	if opts.ConfigFile != "" || from.NeedsConfig(opts.Options) {
+		if from.Config, err = config.Load(opts.WorkDir, opts.ConfigFile); err != nil {
+			return gate.Plan{}, err
+		}
+	}
+	plan, err := NewPlan(opts.Options, from)
+	if plan.App != nil {
+		plan.App.Log = opts.Stderr // there is no run folder to keep it in
+	}
+	return plan, err
+}

@@ -1,0 +1,104 @@
+// Package launch is what `warden e2e`, `batch` and `run` share on either side of the gate:
+// a config and flags become a plan, and an ended run becomes a report and an exit code.
+package launch
+
+import (
+	"cmp"
+	"io"
+	"path/filepath"
+
+	"warden/config"
+	"warden/internal/builds"
+	"warden/internal/gate"
+	"warden/internal/git"
+	"warden/internal/report"
+)
+
+// Options is the part of a command line that is about running.
+type Options struct {
+	// Override applies the flags to the running keys.
+	Override      func(*config.Run)
+	Adopt, KeepUp bool
+	UDIDs         []string
+	LeaseLabel    string
+	JSON          bool
+	ReportFile    string
+	LogsDir       string // absolute; empty when no copy of the logs is wanted
+	Home, WorkDir string
+
+	Stdout, Stderr io.Writer
+}
+
+// Source is where a plan's keys come from.
+type Source struct {
+	// Config may be nil unless NeedsConfig.
+	Config *config.Config
+	// Root is where relative paths start, and where commands run unless a project is named.
+	Root           string
+	Name, Platform string
+	Label          string // the lease's, unless a flag gives one
+	Run            config.Run
+}
+
+// NewPlan returns a plan that lacks only its runner and jobs.
+func NewPlan(opts Options, from Source) (gate.Plan, error) {
+	opts.Override(&from.Run)
+	base := from.Root
+	if from.Config != nil {
+		base = from.Config.Dir
+	}
+	repo, _ := git.Root(base)
+	plan := gate.Plan{
+		Suite: from.Name, Platform: from.Platform, Run: from.Run, Root: from.Root, Dir: from.Root,
+		Runs: filepath.Join(base, ".warden", "runs"), Adopt: opts.Adopt, UDIDs: opts.UDIDs, KeepUp: opts.KeepUp,
+		Label: cmp.Or(opts.LeaseLabel, from.Label), Repo: cmp.Or(repo, base),
+	}
+	if record := &plan.Run.Record; record.Dir != "" {
+		record.Dir = Under(from.Root, record.Dir)
+	}
+	if !from.NeedsConfig(opts) {
+		return plan, nil
+	}
+	project, err := from.Config.Project(plan.Run.Project)
+	if err != nil {
+		return plan, err
+	}
+	if plan.Run.Project != "" {
+		plan.Dir = Under(from.Config.Dir, project.Root)
+	}
+	if installs(plan.Run, plan.Platform) {
+		plan.App = &builds.Request{Home: opts.Home, Config: from.Config, Project: project, Platform: plan.Platform}
+	}
+	return plan, nil
+}
+
+// NeedsConfig reports whether the keys and flags ask for a project.
+func (s Source) NeedsConfig(opts Options) bool {
+	opts.Override(&s.Run)
+	return s.Run.Project != "" || installs(s.Run, s.Platform)
+}
+
+func installs(run config.Run, platform string) bool { return run.App && platform != "web" }
+
+// Prepare tells the gate how long each job took before, and has it look for mistakes.
+func Prepare(plan gate.Plan) (*gate.Gate, error) {
+	if len(plan.Jobs) > 1 {
+		ids := make([]string, len(plan.Jobs))
+		for i, job := range plan.Jobs {
+			ids[i] = job.ID
+		}
+		durations := report.Durations(plan.Runs, plan.Suite, plan.Platform, ids)
+		for i, id := range ids {
+			plan.Jobs[i].Expected = durations[id]
+		}
+	}
+	return gate.Prepare(plan)
+}
+
+// Under returns path, taken from dir if it is relative.
+func Under(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
