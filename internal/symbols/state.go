@@ -48,6 +48,10 @@ func (v *version) linkWrites(writer node, item *summary.Item, writes summary.Use
 
 // linkSureWrites makes state depend on an item that certainly writes it, and so on all that the item uses.
 func (v *version) linkSureWrites(i int) {
+	// What a component renders does not decide what it writes. Otherwise a navigator that sets a ref would tie every screen to every reader.
+	if v.Items[i].Flags&summary.Renders != 0 {
+		return
+	}
 	for _, ref := range v.Items[i].Refs {
 		if ref.Uses&summary.Write != 0 || ref.Uses&summary.Mutate != 0 && v.origin(ref).is(summary.Collection) {
 			v.write(v.node(i), ref)

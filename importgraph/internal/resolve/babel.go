@@ -115,6 +115,9 @@ func compileBabel(path, source string) (*script.Program, error) {
 	if ext := filepath.Ext(path); ext == ".json" || ext == ".babelrc" {
 		options.Source = "module.exports = (" + source + "\n)" // JSON5, which Babel allows, is JavaScript
 	}
+	if filepath.Base(path) == manifestName {
+		options.Source += ".babel"
+	}
 	return script.Compile(path, options)
 }
 

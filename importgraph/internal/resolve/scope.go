@@ -83,6 +83,9 @@ func (s *scope) findAliases(folder *tree.Dir, parent *scope) {
 			s.aliasRules = append(s.aliasRules, entry.Path)
 		}
 	}
+	if s.own != nil && s.own.hasBabel {
+		s.babels = append(s.babels, s.own.path)
+	}
 	s.babels = append(s.babels, parent.babels...)
 	for _, name := range tsconfigNames {
 		entry := folder.Stat(name)

@@ -94,6 +94,9 @@ func TestAliases(t *testing.T) {
 		babel("a config that throws leaves doubt", "babel.config.js", `throw new Error("module-resolver");`, "@m/price"),
 		babel("a broken tsconfig leaves doubt", "tsconfig.json", `{ "compilerOptions": `, "@m/price"),
 		babel("jsconfig", "jsconfig.json", `{"compilerOptions": {"baseUrl": "lib"}}`, "money/price"),
+		{name: "Babel config in package.json", change: "edit lib/a.ts", want: "cart", files: files{
+			"package.json": `{"babel": {"plugins": [["module-resolver", {"root": ["./lib"]}]]}}`, "src/cart.tsx": imports("a"), "lib/a.ts": "",
+		}},
 		{name: "a tsconfig that extends itself", change: "edit lib/a.ts", want: "cart", files: files{
 			"tsconfig.json": `{"extends": "./tsconfig.json", "compilerOptions": {"paths": {"@a": ["./lib/a.ts"]}}}`, "src/cart.tsx": imports("@a"), "lib/a.ts": "",
 		}},

@@ -69,6 +69,9 @@ func TestSymbolState(t *testing.T) {
 		edited("a call of a setter", `import { set, get } from "./state"; export const a = () => set(11); export const b = () => get();`, "cart help", state),
 		edited("a global", `export const a = () => { globalThis.rate = 11; }; export const b = () => globalThis.rate;`, "cart help", nil),
 		edited("a helper of a writer", `let n = 0; const next = () => 11; export const a = () => { n = next(); }; export const b = () => n;`, "cart help", nil),
+		edited("the environment", `export const a = () => { process.env.RATE = "11"; }; export const b = () => process.env.RATE;`, "cart help", nil),
+		edited("a component that writes", `let n = 0; export const a = () => { n = 11; return <p />; }; export const b = () => n;`, "cart help", nil),
+		edited("what such a component renders", `let n = 0; const C = () => 11; export const a = () => { n = 1; return <C />; }; export const b = () => n;`, "cart", nil),
 		edited("a reader", `let n = 0; export const a = () => n + 11; export const b = () => n;`, "cart", nil),
 		bySymbol("a write that is dropped", `let n = 0; export const a = () => { n++; }; export const b = () => n;`, `let n = 0; export const a = () => {}; export const b = () => n;`, "cart help", nil),
 	})

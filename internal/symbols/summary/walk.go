@@ -230,6 +230,9 @@ func (w walker) useGlobal(ref Ref, path []string, uses Use) {
 	if globalObjects()[ref.Name] && len(path) > 0 && path[0] != "" {
 		ref.Name = path[0]
 	}
+	if ref.Name == "process" && len(path) > 1 && path[0] == "env" {
+		w.note(Ref{From: Global, Name: "process.env." + path[1]}, uses&Write)
+	}
 	if !steadyGlobals()[ref.Name] {
 		w.impure[w.phase] = true // what it holds, if it exists at all, depends on what has run
 	}
