@@ -11,6 +11,8 @@ type (
 	SlimResult = driver.SlimResult
 	// Image is a golden image: a settled simulator to clone, or a snapshot to start emulators from.
 	Image = driver.Image
+	// MissingToolError says that a platform's SDK or browser is not installed.
+	MissingToolError = driver.MissingToolError
 )
 
 // WithNotes returns a context under which Create and Boot tell a person why they are slow: a

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -183,6 +184,10 @@ func (a *Android) Kill(serial string) {
 	for _, e := range a.Devices() {
 		if e.Serial == serial {
 			must(a.t, proc.EndGroup(e.Process, 0))
+			for e.Process.Alive() { // one from Add leads no group
+				_ = syscall.Kill(e.Process.PID, syscall.SIGKILL)
+				time.Sleep(time.Millisecond)
+			}
 		}
 	}
 }

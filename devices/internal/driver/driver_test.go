@@ -14,11 +14,11 @@ import (
 func TestRecordVersion1(t *testing.T) {
 	s := Store{Dir: t.TempDir()}
 	const saved = `{"version":1,"dir":"/moved","id":"a","name":"n","profile":"p","runtime":"r",
-		"process":{"pid":2,"start":3,"boot":"b","session":4},"ready":true,"endpoint":"e","addedLater":1}`
+		"process":{"pid":2,"start":3,"boot":"b","session":4},"ready":true,"endpoint":"e","note":"cold","key":"k","stamp":"s","addedLater":1}`
 	if err := os.WriteFile(s.Path("a", ".json"), []byte(saved), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	want := Record{1, "/moved", "a", "n", "p", "r", proc.ID{PID: 2, Start: 3, Boot: "b", Session: 4}, true, "e"}
+	want := Record{1, "/moved", "a", "n", "p", "r", proc.ID{PID: 2, Start: 3, Boot: "b", Session: 4}, true, "e", "cold", "k", "s"}
 	if got, _ := s.Get("a"); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

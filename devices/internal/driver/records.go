@@ -35,6 +35,11 @@ type Record struct {
 	Process  proc.ID `json:"process,omitzero"`
 	Ready    bool    `json:"ready,omitempty"`
 	Endpoint string  `json:"endpoint,omitempty"` // what tells this boot from any other on the same port
+	Note     string  `json:"note,omitempty"`     // why it booted cold
+
+	// Of a golden image: what it was built with, and when the simulator was last booted.
+	Key   string `json:"key,omitempty"`
+	Stamp string `json:"stamp,omitempty"`
 }
 
 // Device returns an owned device that is a process, in the state that its process is in.
@@ -43,7 +48,7 @@ func (r Record) Device(platform string) Device {
 	if r.Process.Alive() {
 		device.State = Booting
 		if r.Ready {
-			device.State = Booted
+			device.State, device.Note = Booted, r.Note
 		}
 	}
 	return device

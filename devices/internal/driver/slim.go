@@ -17,7 +17,7 @@ type SlimResult struct {
 
 // SlimGroups returns the names of every platform's groups.
 func SlimGroups() []string {
-	return []string{"animations", "apps", "browser", "cloud", "health", "links", "pickers", "push", "siri", "store", "widgets"}
+	return []string{"animations", "apps", "cloud", "health", "links", "pickers", "push", "siri", "store", "widgets"}
 }
 
 // CheckKeep refuses a name that is no group's.

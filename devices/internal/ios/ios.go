@@ -41,7 +41,7 @@ func New(dir string) *Driver {
 	return &Driver{store: driver.Store{Dir: dir}, limits: limits}
 }
 
-// List returns the iOS simulators; watches, TVs and headsets are left out.
+// List returns the iOS simulators; golden images, watches, TVs and headsets are left out.
 func (d *Driver) List(ctx context.Context) ([]driver.Device, error) {
 	l, err := d.list(ctx)
 	if err != nil {
@@ -51,7 +51,9 @@ func (d *Driver) List(ctx context.Context) ([]driver.Device, error) {
 	for identifier, sims := range l.Devices {
 		if version, isIOS := runtimeVersion(identifier); isIOS {
 			for _, sim := range sims {
-				all = append(all, d.device(l, sim, version))
+				if !strings.HasPrefix(sim.Name, goldenPrefix) {
+					all = append(all, d.device(l, sim, version))
+				}
 			}
 		}
 	}
@@ -195,24 +197,19 @@ func (d *Driver) Shutdown(ctx context.Context, id string) error {
 	return err
 }
 
-// Create makes a simulator named warden-<profile>-N.
-func (d *Driver) Create(ctx context.Context, spec driver.Spec) (driver.Device, error) {
+// maker makes a simulator with a name, and returns its UDID.
+type maker func(ctx context.Context, name string) (udid string, err error)
+
+// add makes and records a simulator named warden-<profile>-N, or leaves nothing.
+func (d *Driver) add(ctx context.Context, l *listing, profile string, build maker) (driver.Device, error) {
 	ctx, cancel := driver.Deadline(ctx, d.limits.Install)
 	defer cancel()
-	l, err := d.list(ctx)
-	if err != nil {
-		return driver.Device{}, err
-	}
-	model, rt, err := l.resolve(spec)
-	if err != nil {
-		return driver.Device{}, err
-	}
-	name, unlock, err := d.reserveName(ctx, l, l.profile(model.Identifier))
+	name, unlock, err := d.reserveName(ctx, l, profile)
 	if err != nil {
 		return driver.Device{}, err
 	}
 	defer unlock()
-	device, err := d.create(ctx, name, model, rt)
+	device, err := d.create(ctx, name, build)
 	if err != nil {
 		return driver.Device{}, fmt.Errorf("creating %s: %w", name, errors.Join(err, d.discard(context.WithoutCancel(ctx), name)))
 	}
@@ -242,13 +239,12 @@ func (d *Driver) reserveName(ctx context.Context, l *listing, profile string) (n
 	}
 }
 
-func (d *Driver) create(ctx context.Context, name string, model deviceType, rt runtime) (driver.Device, error) {
-	out, err := simctl(ctx, "create", name, model.Identifier, rt.Identifier)
+func (d *Driver) create(ctx context.Context, name string, build maker) (driver.Device, error) {
+	udid, err := build(ctx, name)
 	if err != nil {
 		return driver.Device{}, err
 	}
-	printed := strings.TrimSpace(string(out))
-	device, _, err := d.look(ctx, printed[strings.LastIndexByte(printed, '\n')+1:])
+	device, _, err := d.look(ctx, udid)
 	if err != nil {
 		return driver.Device{}, err
 	}

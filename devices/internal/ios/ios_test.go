@@ -158,17 +158,25 @@ func TestEveryCallHasADeadline(t *testing.T) {
 	id := sim.Add(standin.Simulator{State: "Booted"})
 	app := filepath.Join(t.TempDir(), "Shop.app")
 	expectError(t, os.Mkdir(app, 0o755), "")
+	expectError(t, d.store.Put(driver.Record{ID: id}), "")
+	off := sim.Add(standin.Simulator{})
+	expectError(t, d.store.Put(driver.Record{ID: off}), "")
 	const soon = 400 * time.Millisecond
 	d.limits = driver.Limits{Probe: soon, Call: soon, Install: soon, Boot: soon}
-	for _, verb := range []string{"create", "bootstatus", "install", "screenshot", "launchctl", "shutdown"} {
+	for _, verb := range []string{"create", "bootstatus", "install", "screenshot", "launchctl", "shutdown", "clone", "recordVideo", "log show", "get_app_container"} {
 		sim.Inject(standin.Fault{Match: verb + " ", Hang: true})
 	}
 	ctx := t.Context()
 	_, create := d.Create(ctx, driver.Spec{})
 	_, boot := d.Boot(ctx, id)
-	_, slim := d.Slim(ctx, id)
+	_, slim := d.Slim(ctx, id, nil)
+	_, ensure := d.EnsureImage(ctx, driver.Spec{})
+	_, clone := d.Clone(ctx, off)
+	_, record := d.Record(ctx, id, app+".mp4", nil)
+	_, installed := d.Installed(ctx, id, "com.example")
 	health := d.Health(ctx, id)
-	for _, err := range []error{create, boot, slim, health, d.Install(ctx, id, app), d.Screenshot(ctx, id, app+".png"), d.Shutdown(ctx, id)} {
+	for _, err := range []error{create, boot, slim, health, ensure, clone, record, installed, saveLog(t, d, id, app+".log"),
+		d.Install(ctx, id, app), d.Screenshot(ctx, id, app+".png"), d.Shutdown(ctx, id)} {
 		expectError(t, err, "no answer within 400ms")
 	}
 	if !isDead(health) {
@@ -232,34 +240,41 @@ func TestInstallIPA(t *testing.T) {
 }
 
 func TestSlimReportsWhatHolds(t *testing.T) {
-	d, sim := mac(t)
-	id := sim.Add(standin.Simulator{State: "Booted", Runtime: "17.5"})
-	slim := func(wantErr string, disabled, calls int) {
-		t.Helper()
-		result, err := d.Slim(t.Context(), id)
-		expectError(t, err, wantErr)
-		if len(result.Disabled) != disabled || len(result.Failed) != 20-disabled || len(sim.Device(id).Disabled) != disabled || len(sim.Calls("launchctl disable")) != calls {
-			t.Errorf("got %+v after %d calls; want %d disabled after %d", result, len(sim.Calls("launchctl disable")), disabled, calls)
+	for runtime, lasts := range map[string]bool{"17.5": false, "26.1": true} {
+		d, sim := mac(t)
+		id := sim.Add(standin.Simulator{State: "Booted", Runtime: runtime})
+		expectError(t, d.store.Put(driver.Record{ID: id}), "")
+		slim := func(wantErr string, disabled, calls int, off ...string) {
+			t.Helper()
+			before := len(sim.Calls("launchctl disable"))
+			result, err := d.Slim(t.Context(), id, slices.DeleteFunc(driver.SlimGroups(), func(group string) bool { return slices.Contains(off, group) }))
+			expectError(t, err, wantErr)
+			made := len(sim.Calls("launchctl disable")) - before
+			if len(result.Disabled) != disabled || len(sim.Device(id).Disabled) != disabled || made != calls || result.SurvivesReboot != lasts {
+				t.Errorf("%s: got %+v after %d calls; want %d disabled after %d", runtime, result, made, disabled, calls)
+			}
+		}
+		sim.Inject(standin.Fault{Match: "disable system/com.apple.apsd", Times: 1, Output: "\n"}) // exits 0 and does nothing
+		slim("1 of 38 did not change: com.apple.apsd is still on", 3, 4, "push", "cloud")
+		slim("", 4, 1, "push", "cloud")
+		slim("", 4, 0, "push", "cloud")
+
+		slim("", 3, map[bool]int{false: 3}[lasts], "cloud") // push comes back with a reboot, which iOS 17 forgets the rest in
+		if got := sim.Device(id); got.Boots != 1 || slices.Contains(got.Disabled, "com.apple.apsd") {
+			t.Errorf("%s: keeping push left %+v", runtime, got)
 		}
 	}
-	sim.Inject(standin.Fault{Match: "disable system/com.apple.newsd", Times: 1, Output: "\n"}) // exits 0 and does nothing
-	slim("1 of 20 services are still enabled: com.apple.newsd", 19, 20)
-	slim("", 20, 21)
-	slim("", 20, 21)
-
-	sim.Kill(id)
-	_, err := d.Boot(t.Context(), id) // which undoes it on iOS 17
-	expectError(t, err, "")
-	slim("", 20, 41)
 }
 
 func TestSlimSparesWhatSimctlAndAppsNeed(t *testing.T) {
 	const needed = `nanoregistryd sleepd nanoregistrylaunchd nanoprefsyncd.2 nanobackupd nanotimekitcompaniond appprotectiond
 		ManagedSettingsAgent managedconfiguration.profiled mobiletimerd routined biomed biomesyncd dmd donotdisturbd sharingd
-		SpringBoard backboardd installd runningboardd testmanagerd apsd swcd storekitd assetsd chronod liveactivitiesd`
+		SpringBoard backboardd installd runningboardd testmanagerd`
 	for service := range strings.FieldsSeq(needed) {
-		if slices.Contains(slimLabels(), "com.apple."+service) {
-			t.Errorf("slim stops %s", service)
+		for _, group := range slimGroups {
+			if slices.Contains(strings.Fields(group.Members), service) || driver.CheckKeep([]string{group.Name}) != nil {
+				t.Errorf("%s stops %s, or cannot be kept", group.Name, service)
+			}
 		}
 	}
 }

@@ -29,6 +29,7 @@ type deviceType struct {
 type runtime struct {
 	Identifier  string       `json:"identifier"`
 	Version     string       `json:"version"`
+	Build       string       `json:"buildversion"`
 	IsAvailable bool         `json:"isAvailable"`
 	DeviceTypes []deviceType `json:"supportedDeviceTypes"` // older Xcodes leave it out
 }
@@ -40,6 +41,8 @@ type simulator struct {
 	IsAvailable       bool   `json:"isAvailable"`
 	AvailabilityError string `json:"availabilityError"`
 	DeviceType        string `json:"deviceTypeIdentifier"`
+	DataPath          string `json:"dataPath"`
+	LastBootedAt      string `json:"lastBootedAt"`
 }
 
 func simctl(ctx context.Context, args ...string) ([]byte, error) {
