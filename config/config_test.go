@@ -92,6 +92,38 @@ func TestEveryWayToWriteAConfig(t *testing.T) {
 	}
 }
 
+func TestSlimAndRecord(t *testing.T) {
+	suite, err := loadSuite(t, `slim: { keep: ["push"] }, record: "videos", android: { slim: true, record: true }, web: { slim: false, record: false }`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for platform, want := range map[string]Run{
+		"ios":     {Slim: Slim{On: true, Keep: []string{"push"}}, Record: Record{On: true, Dir: "videos"}},
+		"android": {Slim: Slim{On: true}, Record: Record{On: true}},
+		"web":     {},
+	} {
+		if got := suite.RunOn(platform); !reflect.DeepEqual(got.Slim, want.Slim) || got.Record != want.Record {
+			t.Errorf("%s: got %+v and %+v", platform, got.Slim, got.Record)
+		}
+	}
+}
+
+func TestMistakesInAPreset(t *testing.T) {
+	for batches, want := range map[string]string{
+		`b: {}`:                           `batches.b: the key "platform" is missing`,
+		`ios: { platform: "ios" }`:        `batches.ios: ` + "`warden batch ios` names the platform",
+		`b: { platform: "ios", cmd: [] }`: `batches.b.cmd: names no program`,
+		`b: { platform: "ios", cmd: ["a"], runner: ["a"] }`:             `both cmd and runner`,
+		`b: { platform: "ios", jobs: [], jobsFrom: "-" }`:               `both jobs and jobsFrom`,
+		`b: { platform: "ios", jobsFrom: { file: "a", command: "b" } }`: `both file and command`,
+	} {
+		_, err := load(t, map[string]string{"warden.config.ts": "export default { batches: {" + batches + "} }"})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", batches, err)
+		}
+	}
+}
+
 func TestMistakesInASuite(t *testing.T) {
 	for keys, want := range map[string]string{
 		`runall: []`:                           `e2e.m: unknown key "runall"; did you mean "runAll"?`,
@@ -101,6 +133,9 @@ func TestMistakesInASuite(t *testing.T) {
 		`runner: [process.env.UNSET_VARIABLE]`: `e2e.m.runner[0]: expected a string, found null`,
 		`maxDepth: Number("x")`:                `e2e.m.maxDepth: expected a whole number, found NaN`,
 		`count: "2"`:                           `expected a whole number, found "2"`,
+		`slim: "push"`:                         `e2e.m.slim: expected true, false or { keep`,
+		`slim: { kep: [] }`:                    `did you mean "keep"?`,
+		`record: 1`:                            `expected true, false or a folder`,
 		`count: 0`:                             `e2e.m.count: must be at least 1`,
 		`timeout: 5000`:                        `expected a duration with its unit, such as "90s" or "15m", found 5000`,
 		`timeout: "0s"`:                        `must be longer than 0`,

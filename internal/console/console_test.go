@@ -108,7 +108,7 @@ error: serve exited with code 1
   │ EADDRINUSE
   log         run/logs/serve.log
 
-FAILED  mobile on ios: 1 failed, 1 not run, 2 passed (1 flaky)  19.0s
+FAILED  mobile on ios: 1 failed, 2 passed (1 flaky), 1 optional not run  19.0s
   report      run/r.json
 `)
 }

@@ -113,7 +113,7 @@ func (s *deviceStation) quarantine(why error) bool {
 		return false
 	}
 	s.endSetup()
-	if err := s.hold.Quarantine(s.host.Kill, dead.Reason); err != nil {
+	if err := s.hold.Quarantine(s.host.Kill, dead.Reason+" "+dead.Output); err != nil {
 		s.warn("quarantining %s: %v", dead.ID, err)
 		return false
 	}
@@ -142,7 +142,8 @@ func (s *deviceStation) reset(ctx context.Context) error {
 		onLease, cancel := s.leased(ctx)
 		defer cancel(nil)
 		if err := resetter.Reset(onLease, s.device.ID); err != nil {
-			return s.giveUp(ctx, events.Lost, err)
+			// Not wrapped, so not quarantined: the last flow may well have closed its own browser.
+			return s.giveUp(ctx, events.Lost, errors.New(err.Error()))
 		}
 	}
 	return nil

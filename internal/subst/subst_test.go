@@ -46,7 +46,7 @@ func TestSlipsAreRefused(t *testing.T) {
 		"x {prot} y":      "did you mean {port}?",
 		"x {CDPURL} y":    "did you mean {cdpUrl}?",
 		"x {ENV.A} y":     "did you mean {env.A}?",
-		"{device}":        "unknown placeholder {device}; use {flow}, {flowPath}",
+		"{device}":        "unknown placeholder {device}; use {flow}, {job}, {flowPath}",
 		"--on={device}":   "unknown placeholder {device}",
 	} {
 		if _, err := Arg(text); err == nil || !strings.Contains(err.Error(), want) {

@@ -1,4 +1,4 @@
-// Package gate_test tries the rules of `warden e2e` on the built binary.
+// Package gate_test tries the rules of `warden e2e`, `batch` and `run` on the built binary.
 package gate_test
 
 import (
@@ -136,7 +136,7 @@ func (p *project) strays() (alive []proc.ID) {
 	return alive
 }
 
-type lease struct{ ID, Kind, Resource string }
+type lease struct{ ID, Kind, Resource, Label string }
 
 func (p *project) leases() []lease {
 	var listed struct{ Leases []lease }
@@ -198,7 +198,7 @@ func (c *call) begin() *call {
 	if err := c.cmd.Start(); err != nil {
 		c.t.Fatal(err)
 	}
-	if c.cmd.Args[1] == "e2e" {
+	if slices.Contains([]string{"e2e", "batch", "run"}, c.cmd.Args[1]) {
 		c.t.Cleanup(func() { _ = c.cmd.Process.Kill() })
 	}
 	return c
@@ -237,7 +237,7 @@ func (c *call) wait(code int) result {
 	if got := c.cmd.ProcessState.ExitCode(); got != code {
 		c.t.Fatalf("warden %v: exit %d, want %d\n%s\n%s", c.cmd.Args[1:], got, code, r.stderr, r.stdout)
 	}
-	if c.cmd.Args[1] != "e2e" || !strings.Contains(r.stdout, `"runId"`) {
+	if !strings.Contains(r.stdout, `"runId"`) {
 		return r
 	}
 	if err := json.Unmarshal([]byte(r.stdout), &r.Report); err != nil {

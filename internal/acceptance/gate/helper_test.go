@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/signal"
 	"syscall"
 	"time"
 )
@@ -14,6 +15,7 @@ const page = `<body style="background: teal"><script>
 const cookie = Number(document.cookie.split("=")[1] ?? 0), stored = Number(localStorage.visits ?? 0);
 document.cookie = "visits=" + (cookie + 1) + "; max-age=600";
 localStorage.visits = stored + 1;
+console.error("the page has loaded");
 fetch("/found?" + location.search.slice(1) + ":" + cookie + ":" + stored);
 </script>`
 
@@ -33,6 +35,8 @@ func helper(args []string) int {
 			fmt.Println(os.Getpid())
 			time.Sleep(10 * time.Minute)
 		}
+	case "signals": // FILE
+		err = noteSignals(args[1])
 	case "get": // PORT
 		err = request(http.MethodGet, "http://127.0.0.1:"+args[1])
 	case "open": // CDP_URL PAGE_URL
@@ -43,6 +47,24 @@ func helper(args []string) int {
 		return 1
 	}
 	return 0
+}
+
+// noteSignals appends the name of each signal to a file, until SIGQUIT.
+func noteSignals(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGCONT, syscall.SIGQUIT)
+	fmt.Fprintln(file, "listening")
+	for received := range signals {
+		if fmt.Fprintln(file, received); received == syscall.SIGQUIT {
+			break
+		}
+	}
+	return nil
 }
 
 func serve(w http.ResponseWriter, r *http.Request) {

@@ -13,8 +13,8 @@ import (
 	"warden/internal/standin"
 )
 
-// killBrowser crashes the one browser of the test's own $WARDEN_HOME, whose pid Chromium keeps in its profile.
-const killBrowser = `kill -9 $(readlink "$(find "$WARDEN_HOME" -name SingletonLock)" | sed 's/.*-//'); `
+// killBrowser crashes the runner's own browser, whose pid Chromium keeps in its profile.
+const killBrowser = `kill -9 $(readlink "$(find "$WARDEN_HOME" -path "*$WARDEN_UDID*" -name SingletonLock)" | sed 's/.*-//'); `
 
 // webProject runs on real Chromium.
 func webProject(t testing.TB, suite keys, flows ...string) *project {
