@@ -71,7 +71,7 @@ var drivers = []struct {
 	platform string
 	open     func(dir string) Driver
 }{
-	{"ios", func(dir string) Driver { return ios.New(dir) }},
+	{"ios", func(dir string) Driver { return ios.WithPhones{Driver: ios.New(dir)} }},
 	{"android", func(dir string) Driver { return android.New(dir) }},
 	{"web", func(dir string) Driver { return web.New(dir) }},
 }
