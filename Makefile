@@ -4,16 +4,25 @@ export CGO_ENABLED := 0
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+ACTIONLINT_VERSION := v1.7.12
+ACTIONLINT := .tools/actionlint-$(ACTIONLINT_VERSION)/actionlint
+GO_IOS_VERSION := 1.2.0
+GO_IOS := .tools/go-ios-$(GO_IOS_VERSION)/ios
 
-.PHONY: build test lint demo cross bench
+.PHONY: build test test-devices lint demo cross bench
 
 build:
 	@scripts/setup.sh go
 	go build -o bin/warden ./cmd/warden
 
-test: build
+test: build $(GO_IOS)
 	@scripts/setup.sh git ps browser adb
-	WARDEN_TEST_BINARY="$$PWD/bin/warden" go test -count=1 ./...
+	WARDEN_TEST_BINARY="$$PWD/bin/warden" WARDEN_TEST_IOS="$$PWD/$(GO_IOS)" go test -count=1 ./...
+
+# The driver contract on real simulators and emulators. Those that PLATFORMS names must be there.
+test-devices:
+	@scripts/setup.sh go ps
+	WARDEN_TEST_PLATFORMS="$(PLATFORMS)" go test -tags devices -count=1 -failfast -timeout 2h -v ./devices
 
 # MATTERMOST names a checkout of mattermost-mobile. `go run ./internal/bench -h` lists BENCHFLAGS.
 bench: build
@@ -24,12 +33,13 @@ bench: build
 demo: build
 	@scripts/demo.sh
 
-lint: $(GOLANGCI)
+lint: $(GOLANGCI) $(ACTIONLINT)
 	@scripts/setup.sh go git node packages=examples/shop
 	@files=$$(git ls-files -z --cached --others --exclude-standard '*.go' | xargs -0 gofmt -l) || exit 1; \
 		test -z "$$files" || { printf 'run gofmt -w on:\n%s\n' "$$files" >&2; exit 1; }
-	go vet ./...
-	$(GOLANGCI) run --allow-parallel-runners ./...
+	go vet -tags devices ./...
+	$(GOLANGCI) run --allow-parallel-runners --build-tags devices ./...
+	$(ACTIONLINT) .github/workflows/*.yml
 	go mod tidy -diff
 	cd examples/shop && npm run --silent typecheck
 
@@ -41,3 +51,10 @@ cross:
 $(GOLANGCI):
 	@scripts/setup.sh go
 	GOBIN="$$PWD/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+$(ACTIONLINT):
+	@scripts/setup.sh go
+	GOBIN="$$PWD/$(@D)" go install github.com/rhysd/actionlint/cmd/actionlint@$(ACTIONLINT_VERSION)
+
+$(GO_IOS):
+	@scripts/setup.sh go node go-ios=$(GO_IOS_VERSION)

@@ -56,6 +56,7 @@ type rig struct {
 	platform, home string
 	app            string          // empty where there is nothing to install
 	kill           func(id string) // a crash
+	discard        func(id string) // deletes a device that would outlast its home; may be nil
 }
 
 var rigs = map[string]func(*rig){
@@ -79,9 +80,12 @@ var rigs = map[string]func(*rig){
 	},
 }
 
+// contractPlatforms and rigs are replaced under the build tag "devices".
+var contractPlatforms = func(*testing.T) []string { return devices.Platforms() }
+
 // contract runs a test against every driver.
 func contract(t *testing.T, test func(*testing.T, *rig)) {
-	for _, platform := range devices.Platforms() {
+	for _, platform := range contractPlatforms(t) {
 		t.Run(platform, func(t *testing.T) {
 			r := &rig{t: t, platform: platform, home: filepath.Join(t.TempDir(), "état du warden")}
 			rigs[platform](r)
@@ -108,8 +112,17 @@ func (r *rig) create() devices.Device {
 	r.t.Helper()
 	device, err := r.Create(r.t.Context(), devices.Spec{})
 	r.must(err)
-	r.t.Cleanup(func() { r.must(r.Shutdown(context.Background(), device.ID)) })
+	r.dispose(device.ID)
 	return device
+}
+
+// dispose gets rid of a device when the test ends.
+func (r *rig) dispose(id string) {
+	r.t.Cleanup(func() {
+		if r.must(r.Shutdown(context.Background(), id)); r.discard != nil {
+			r.discard(id)
+		}
+	})
 }
 
 func (r *rig) boot(id string) devices.Device {
@@ -252,6 +265,7 @@ func TestProcessesAndHomesNeverShareANewDevice(t *testing.T) {
 		for h, home := range homes {
 			owned := r.owned(r.open(home))
 			for _, device := range owned {
+				r.dispose(device.ID)
 				if slices.Index(ids[:], device.ID)%2 != h || seen[device.ID] || seen[home+device.Name] {
 					t.Errorf("home %d owns %+v; created %q", h, device, ids)
 				}

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, and only that. Written for bash 3.2, which macOS ships.
 #
-#   scripts/setup.sh [go] [git] [ps] [node] [browser] [adb] [packages=FOLDER]
+#   scripts/setup.sh [go] [git] [ps] [node] [browser] [adb] [packages=FOLDER] [go-ios=VERSION]
 set -euo pipefail
 
 die() {
@@ -79,6 +79,21 @@ npm_packages() (
 	echo "$wanted" >"$stamp"
 )
 
+# go_ios VERSION takes this machine's program out of the npm package, whose own installer would put it on PATH.
+go_ios() (
+	local os arch program
+	os=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
+	program=package/dist/go-ios-$os-${arch}_${os}_$arch/ios
+	mkdir -p ".tools/go-ios-$1"
+	cd ".tools/go-ios-$1"
+	if [ -x ios ]; then return; fi
+	echo "setup: installing go-ios $1 into .tools" >&2
+	npm pack "go-ios@$1" --silent --prefer-offline >/dev/null || die "npm could not fetch go-ios@$1"
+	tar -xzf "go-ios-$1.tgz" "$program"
+	mv "$program" ios
+	rm -r package "go-ios-$1.tgz"
+)
+
 for wanted in "$@"; do
 	case $wanted in
 	git) need git git git has git ;;
@@ -90,6 +105,7 @@ for wanted in "$@"; do
 	browser) need "Chromium or Google Chrome" "chromium fonts-liberation" "--cask google-chrome" has_browser ;;
 	adb) need "adb (Android's platform tools)" adb "--cask android-platform-tools" has adb ;;
 	packages=*) npm_packages "${wanted#packages=}" ;;
+	go-ios=*) go_ios "${wanted#go-ios=}" ;;
 	*) die "unknown requirement $wanted" ;;
 	esac
 done
