@@ -55,7 +55,11 @@ func (r Request) abs(path string) string {
 	return filepath.Join(r.Config.Dir, path)
 }
 
-func (r Request) root() string { return r.abs(r.Project.Root) }
+// root resolves links, as git does.
+func (r Request) root() string {
+	root, _ := filepath.EvalSymlinks(r.abs(r.Project.Root)) // Check reports a root that is not there
+	return cmp.Or(root, r.abs(r.Project.Root))
+}
 
 func (r Request) command() string {
 	return onPlatform(r.Platform, r.Project.Build.IOS, r.Project.Build.Android)

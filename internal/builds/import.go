@@ -1,6 +1,7 @@
 package builds
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 // Import caches apps that were built elsewhere, as the build of the sources as they are now. commit
 // names what they were built from, and may be empty.
 func Import(ctx context.Context, r Request, apps []string, commit string) (*Entry, error) {
+	r.Platform = cmp.Or(r.Platform, map[string]string{".app": "ios", ".ipa": "ios", ".apk": "android"}[filepath.Ext(filepath.Clean(apps[0]))])
 	if err := checkImport(r, apps); err != nil {
 		return nil, exit.With(exit.Usage, err)
 	}
@@ -43,6 +45,9 @@ func Import(ctx context.Context, r Request, apps []string, commit string) (*Entr
 }
 
 func checkImport(r Request, apps []string) error {
+	if r.Platform == "" {
+		return fmt.Errorf("cannot tell the platform of %s; name it with --platform", apps[0])
+	}
 	if r.asGiven() {
 		return fmt.Errorf("project %q installs its app.%s as given, so a cached build would never be used; remove that key, or set build.%[2]s", r.Project.Name, r.Platform)
 	}

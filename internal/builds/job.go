@@ -10,6 +10,7 @@ import (
 
 	"warden/config"
 	"warden/internal/git"
+	"warden/internal/glob"
 	"warden/internal/text"
 )
 
@@ -31,23 +32,32 @@ type job struct {
 	building    bool // this job holds the shelf's lock
 }
 
-func newJob(ctx context.Context, r Request) (*job, error) {
-	j := &job{Request: r, top: r.Config.Dir, repo: r.Config.Dir}
-	root, err := filepath.EvalSymlinks(r.root())
-	if err != nil {
-		return nil, err
+// workTree returns the top of the config's work tree, or of the app's if that lies elsewhere.
+func (r Request) workTree() (top string, inGit bool) {
+	for _, dir := range []string{r.Config.Dir, r.root()} {
+		if top, inGit = git.Root(dir); !inGit {
+			top = dir
+		}
+		if glob.Within(top, r.root()) {
+			break
+		}
 	}
-	if top, found := git.Root(r.Config.Dir); found {
-		common, err := askGit(ctx, top, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	return top, inGit
+}
+
+func newJob(ctx context.Context, r Request) (j *job, err error) {
+	j = &job{Request: r}
+	j.top, j.inGit = r.workTree()
+	if j.repo = j.top; j.inGit {
+		common, err := askGit(ctx, j.top, "rev-parse", "--path-format=absolute", "--git-common-dir")
 		if err != nil {
 			return nil, err
 		}
-		j.top, j.inGit = top, true
 		if j.repo, err = filepath.EvalSymlinks(strings.TrimSuffix(common, "\n")); err != nil {
 			return nil, err
 		}
 	}
-	j.shelf = shelf(filepath.Join(cacheDir(r.Home), digest(j.repo, j.relative(root), r.Project.Name, r.Platform)[:16]))
+	j.shelf = shelf(filepath.Join(cacheDir(r.Home), digest(j.repo, j.relative(r.root()), r.Project.Name, r.Platform)[:16]))
 	eas := r.Project.EAS
 	if eas == nil {
 		eas = &config.EAS{}

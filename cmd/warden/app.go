@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"warden/config"
+	"warden/internal/builds"
+	"warden/internal/exit"
+	"warden/internal/gate"
+	"warden/internal/home"
+	"warden/internal/text"
+)
+
+func newAppCommand() *cobra.Command {
+	return commandGroup("app", "Build the project's app and install it", newAppEnsureCommand())
+}
+
+// commandGroup returns a command that only holds others, and refuses a word that is none of them.
+func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// projectFlags are the flags of the commands that work on one project's app.
+type projectFlags struct {
+	config, project string
+	asJSON          bool
+}
+
+func (f *projectFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.config, "config", "", "config `file` (default: the nearest warden.config.* up to the git root)")
+	cmd.Flags().StringVar(&f.project, "project", "", "`name` under projects (default: the only one)")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print one JSON document")
+}
+
+// request loads the config. Its errors are bad usage.
+func (f *projectFlags) request(cmd *cobra.Command, platform string) (r builds.Request, err error) {
+	defer func() { err = exit.With(exit.Usage, err) }()
+	r = builds.Request{Platform: platform, Log: os.Stderr, Progress: func(step string) { cmd.PrintErrln(text.Line(step)) }}
+	if r.Home, err = home.Dir(); err != nil {
+		return r, err
+	}
+	if r.Config, err = config.Load(".", f.config); err != nil {
+		return r, err
+	}
+	r.Project, err = r.Config.Project(f.project)
+	return r, err
+}
+
+func newAppEnsureCommand() *cobra.Command {
+	var flags projectFlags
+	var udids []string
+	cmd := &cobra.Command{
+		Use:   "ensure ios|android",
+		Short: "Get the build for these sources, and install it on the devices you hold",
+		Long: `Print the path of the project's build: from the cache, else from EAS, else newly built.
+Install it on the devices of --udid, or else of WARDEN_LEASE_IDS, which you must hold.
+A device that has the build already is skipped.`,
+		Example: `  warden app ensure ios
+  warden app ensure android --project shop --udid emulator-5554 --json
+  warden run ios -- sh -c 'warden app ensure ios && maestro --device "$WARDEN_UDID_0" test flows'`,
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		ValidArgs: []string{"ios", "android"},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request, err := flags.request(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			ctx, _ := gate.Signals(nil)
+			result, err := builds.EnsureOn(ctx, request, udids)
+			if err != nil {
+				return err
+			} else if flags.asJSON {
+				return printJSON(cmd.OutOrStdout(), result)
+			}
+			for _, path := range result.Paths {
+				fmt.Fprintln(cmd.OutOrStdout(), text.Line(path))
+			}
+			return nil
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().StringSliceVar(&udids, "udid", nil, "`devices` to install on, with commas between")
+	return cmd
+}

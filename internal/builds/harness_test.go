@@ -1,0 +1,188 @@
+package builds
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"warden/internal/standin"
+	"warden/internal/wardentest"
+)
+
+var binary string
+
+func TestMain(m *testing.M) {
+	standin.Main()
+	wardentest.Main(m, &binary)
+}
+
+type (
+	keys  = map[string]any
+	files = map[string]string
+)
+
+const (
+	// Each build adds a line to $LAB/builds, and waits while $LAB/hold exists.
+	debugBuild = `echo $$ >>"$LAB/builds"; while [ -e "$LAB/hold" ]; do sleep 0.02; done; ` +
+		`A=ios/build/Build/Products/Debug-iphonesimulator/Shop.app; rm -rf $A; mkdir -p $A; cp ios/native $A/Shop; : >$A/Info.plist`
+	releaseBuild = debugBuild + `; cat src/*.ts >$A/main.jsbundle`
+)
+
+// shop is a work tree whose app is in apps/shop, with a home of its own.
+type shop struct {
+	t        *testing.T
+	top, lab string
+	env      []string
+}
+
+func newShop(t *testing.T, project keys) *shop {
+	all := keys{"name": "shop", "bundleId": keys{"ios": "com.example.shop", "android": "com.example.shop"},
+		"fingerprint": keys{"command": "echo {platform}-$(cat ios/native)"}}
+	maps.Copy(all, project)
+	config, _ := json.Marshal(keys{"projects": []keys{all},
+		"e2e": keys{"mobile": keys{"platform": "ios", "app": true, "runner": []string{"sh", "-c", `echo "$WARDEN_APP_PATH" >>"$LAB/ran"`}}}})
+	s := &shop{t: t, lab: wardentest.TempDir(t), top: wardentest.Repo(t, files{
+		".gitignore":                   ".env.local\ngenerated/\nnode_modules/\n",
+		"package.json":                 `{"workspaces": ["apps/*", "packages/*"]}`,
+		"packages/money/package.json":  `{"name": "money"}`,
+		"packages/money/index.js":      "export const tax = 1",
+		"docs/guide.html":              "Guide",
+		"apps/shop/warden.config.json": string(config),
+		"apps/shop/package.json":       `{"main": "src/index.ts"}`,
+		"apps/shop/src/index.ts":       "import 'money'; import './generated/api'; import '../terms.md'\n",
+		"apps/shop/babel.config.js":    "process.env.FLAVOUR; module.exports = {}",
+		"apps/shop/terms.md":           "Terms",
+		"apps/shop/README.md":          "Shop",
+		"apps/shop/flows/cart.yaml":    "appId: com.example.shop\n---\n- launchApp\n",
+		"apps/shop/ios/native":         "one",
+	})}
+	s.env = []string{"PATH=" + s.lab + ":" + os.Getenv("PATH"), "LAB=" + s.lab, "HOME=" + s.lab, "WARDEN_HOME=" + s.lab + "/l'état", "WARDEN_SESSION_ID=me"}
+	return s
+}
+
+func (s *shop) dir() string { return filepath.Join(s.top, "apps/shop") }
+
+func (s *shop) write(name, content string) { wardentest.WriteFiles(s.t, s.dir(), files{name: content}) }
+
+func (s *shop) worktree() *shop {
+	other := *s
+	other.top = filepath.Join(wardentest.TempDir(s.t), "other [tree]")
+	wardentest.Git(s.t, s.top, "worktree", "add", "-q", "--detach", other.top)
+	return &other
+}
+
+func (s *shop) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(binary, args...)
+	cmd.Dir, cmd.Env = s.dir(), s.env
+	return cmd
+}
+
+// run returns standard output, or standard error when the exit code is not 0.
+func (s *shop) run(code int, args ...string) string {
+	s.t.Helper()
+	cmd := s.command(args...)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, _ := cmd.Output()
+	if got := cmd.ProcessState.ExitCode(); got != code {
+		s.t.Fatalf("warden %q: exit %d, want %d\n%s%s", args, got, code, out, &stderr)
+	} else if code != 0 {
+		return stderr.String()
+	}
+	return string(out)
+}
+
+func (s *shop) fails(code int, want string, args ...string) {
+	s.t.Helper()
+	if got := s.run(code, args...); !strings.Contains(got, want) {
+		s.t.Errorf("warden %q said %q, want %q", args, got, want)
+	}
+}
+
+func decode[T any](s *shop, args ...string) (document T) {
+	s.t.Helper()
+	if err := json.Unmarshal([]byte(s.run(0, append(args, "--json")...)), &document); err != nil {
+		s.t.Fatal(err)
+	}
+	return document
+}
+
+// ensure runs `warden app ensure`, by default for ios, and checks where the build came from.
+func (s *shop) ensure(source string, args ...string) Ensured {
+	s.t.Helper()
+	if len(args) == 0 {
+		args = []string{"ios"}
+	}
+	got := decode[Ensured](s, append([]string{"app", "ensure"}, args...)...)
+	if got.Source != source {
+		s.t.Fatalf("the build is from %s, want %s", got.Source, source)
+	}
+	return got
+}
+
+func (s *shop) cached() []Entry { return decode[struct{ Builds []Entry }](s, "builds", "ls").Builds }
+
+// lines returns the lines of a file in $LAB.
+func (s *shop) lines(name string) []string {
+	data, _ := os.ReadFile(filepath.Join(s.lab, name))
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
+}
+
+// hold makes builds wait until the returned function is called.
+func (s *shop) hold() (release func()) {
+	wardentest.WriteFiles(s.t, s.lab, files{"hold": ""})
+	return func() { _ = os.Remove(filepath.Join(s.lab, "hold")) }
+}
+
+// start starts warden with its output in a file in $LAB.
+func (s *shop) start(log string, args ...string) *exec.Cmd {
+	cmd := s.command(args...)
+	file, err := os.Create(filepath.Join(s.lab, log))
+	must(s.t, err)
+	defer file.Close()
+	cmd.Stdout, cmd.Stderr = file, file
+	must(s.t, cmd.Start())
+	s.t.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait() })
+	return cmd
+}
+
+// await waits until a file in $LAB has n lines.
+func (s *shop) await(name string, n int) {
+	s.t.Helper()
+	for start := time.Now(); len(s.lines(name)) < n; time.Sleep(10 * time.Millisecond) {
+		if time.Since(start) > time.Minute {
+			s.t.Fatalf("%s has only %q", name, s.lines(name))
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func expectFile(t *testing.T, path, want string) {
+	t.Helper()
+	if got, err := os.ReadFile(path); err != nil || !strings.Contains(string(got), want) {
+		t.Errorf("%s holds %q, want %q (%v)", path, got, want, err)
+	}
+}
+
+func zipOf(names ...string) string {
+	var b bytes.Buffer
+	archive := zip.NewWriter(&b)
+	for _, name := range names {
+		_, _ = archive.Create(name) // a buffer takes every write
+	}
+	archive.Close()
+	return b.String()
+}
