@@ -60,6 +60,34 @@ func TestTheOptionalCalls(t *testing.T) {
 	})
 }
 
+func TestADeviceFromAGoldenImage(t *testing.T) {
+	contract(t, func(t *testing.T, r *rig) {
+		golden, ok := r.Driver.(devices.Golden)
+		if !ok {
+			return
+		}
+		t.Setenv("WARDEN_GOLDEN", "1")
+		image, err := golden.EnsureImage(t.Context(), devices.Spec{})
+		r.must(err)
+		t.Cleanup(func() {
+			if pruned, err := golden.PruneImages(context.Background(), true); !slices.Contains(pruned, image) {
+				t.Errorf("pruned %+v, %v; want %+v", pruned, err, image)
+			}
+		})
+		r.expectOwned()
+		ctx := devices.WithNotes(t.Context(), func(note string) { t.Errorf("the image was not used: %s", note) })
+		device, err := r.Create(ctx, devices.Spec{})
+		r.must(err)
+		r.dispose(device.ID)
+		device, err = r.Boot(ctx, device.ID)
+		r.must(errors.Join(err, r.Health(ctx, device.ID)))
+		r.expectOwned(device)
+		if images, err := golden.Images(ctx); !slices.Contains(images, image) {
+			t.Errorf("listed %+v, %v; want %+v", images, err, image)
+		}
+	})
+}
+
 func (r *rig) log(id string) error {
 	path := filepath.Join(r.t.TempDir(), "new folder", "device.log")
 	for _, to := range []string{"", path} {

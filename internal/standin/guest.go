@@ -147,11 +147,14 @@ func (e *emulator) runOnFiles(line string, early func(string)) reply {
 			return reply{}
 		}
 		return reply{"kill: No such process\n", 1}
-	case strings.HasPrefix(line, "cat "):
-		if content, found := e.files.Load(words[1]); found {
-			return reply{output: content.(string)}
+	case strings.HasPrefix(line, "cat "), strings.HasPrefix(line, "ls "):
+		content, found := e.files.Load(words[1])
+		if !found {
+			return reply{words[0] + ": " + words[1] + ": No such file or directory\n", 1}
+		} else if words[0] == "ls" {
+			return reply{output: words[1] + "\n"}
 		}
-		return reply{"cat: " + words[1] + ": No such file or directory\n", 1}
+		return reply{output: content.(string)}
 	case words[0] == "rm":
 		for _, file := range words[1:] {
 			e.files.Delete(file)

@@ -38,7 +38,7 @@ func New(dir string) *Driver {
 func (d *Driver) List(ctx context.Context) ([]driver.Device, error) {
 	ctx, cancel := driver.Deadline(ctx, d.limits.Call)
 	defer cancel()
-	tools, err := findSDK()
+	tools, err := findADB()
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (d *Driver) List(ctx context.Context) ([]driver.Device, error) {
 		all = append(all, d.describe(r))
 		others = slices.DeleteFunc(others, func(a attached) bool { return a.serial == r.ID })
 	}
-	for _, a := range others {
+	for _, a := range slices.DeleteFunc(others, func(a attached) bool { return d.isBuilder(a.serial) }) {
 		all = append(all, d.describeOther(ctx, tools, a))
 	}
 	return all, nil
@@ -77,9 +77,12 @@ func (d *Driver) describe(r driver.Record) driver.Device {
 
 func (d *Driver) describeOther(ctx context.Context, tools sdk, a attached) driver.Device {
 	device := driver.Device{Platform: platform, ID: a.serial, Name: cmp.Or(a.model, a.serial), Profile: a.model, State: driver.Booted}
+	if isPhone(a.serial) {
+		return d.describePhone(ctx, tools.adb, device, a.state)
+	}
 	if a.state != stateOnline {
 		device.State, device.Note = driver.Unavailable, a.state
-	} else if portOf(a.serial) != 0 {
+	} else {
 		ctx, cancel := driver.Deadline(ctx, d.limits.Probe/10) // a hung console must not hold up the list
 		defer cancel()
 		if avd, err := tools.adb.console(ctx, a.serial, "avd", "name"); err == nil {
@@ -118,7 +121,7 @@ func (d *Driver) reach(id string) (adb, error) {
 			return "", &driver.DeadError{ID: id, Reason: "it has not finished booting"}
 		}
 	}
-	tools, err := findSDK()
+	tools, err := findADB()
 	return tools.adb, err
 }
 

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"warden/devices/internal/driver"
@@ -16,12 +15,12 @@ import (
 func (d *Driver) Boot(ctx context.Context, id string) (driver.Device, error) {
 	ctx, cancel := driver.Deadline(ctx, d.limits.Boot)
 	defer cancel()
+	if _, recorded := d.store.Get(id); !recorded {
+		return d.adopt(ctx, id)
+	}
 	tools, err := findSDK()
 	if err != nil {
 		return driver.Device{}, err
-	}
-	if _, recorded := d.store.Get(id); !recorded {
-		return d.adopt(ctx, tools, id)
 	}
 	unlock, err := driver.Lock(ctx, d.store.Path(id, ".lock"))
 	if err != nil {
@@ -44,7 +43,11 @@ func (d *Driver) Boot(ctx context.Context, id string) (driver.Device, error) {
 	return d.describe(r), nil
 }
 
-func (d *Driver) adopt(ctx context.Context, tools sdk, id string) (driver.Device, error) {
+func (d *Driver) adopt(ctx context.Context, id string) (driver.Device, error) {
+	tools, err := findADB()
+	if err != nil {
+		return driver.Device{}, err
+	}
 	all, err := tools.adb.devices(ctx)
 	if err != nil {
 		return driver.Device{}, err
@@ -63,24 +66,23 @@ func (d *Driver) start(ctx context.Context, tools sdk, r *driver.Record) error {
 	if err := d.store.End(*r, grace); err != nil {
 		return err
 	}
-	if err := d.launch(ctx, tools, r); err != nil {
+	snapshot, err := d.launchInTurn(ctx, tools, r)
+	if err != nil {
 		return err
 	}
 	if err := d.await(ctx, *r, func(ctx context.Context) error { return tools.adb.ready(ctx, r.ID) }); err != nil {
+		return err
+	}
+	if err := d.reportCold(ctx, tools, r, snapshot); err != nil {
 		return err
 	}
 	r.Ready = true
 	return d.store.Put(*r)
 }
 
-// launch starts an emulator and returns once its console proves that it has the port. Emulators
-// of one AVD take turns up to that point, because starting together they race on its files.
-func (d *Driver) launch(ctx context.Context, tools sdk, r *driver.Record) error {
-	unlock, err := driver.Lock(ctx, filepath.Join(driver.SharedDir(), "avd-"+driver.Slug(r.Profile)+".lock"))
-	if err != nil {
-		return err
-	}
-	defer unlock()
+// launch starts an emulator and returns once its console proves that it has the port. The caller
+// holds the AVD's lock up to that point.
+func (d *Driver) launch(ctx context.Context, tools sdk, r *driver.Record, flags ...string) error {
 	taken := &driver.DeadError{ID: r.ID, Reason: "its port is taken by an emulator or program that this warden did not start"}
 	if !portsFree(portOf(r.ID)) {
 		return taken
@@ -89,11 +91,11 @@ func (d *Driver) launch(ctx context.Context, tools sdk, r *driver.Record) error 
 		return err
 	}
 	r.Endpoint = "warden-" + rand.Text()
-	if err := d.store.Launch(r, tools.emulatorCommand(r.Profile, portOf(r.ID), r.Endpoint)); err != nil {
+	if err := d.store.Launch(r, tools.emulatorCommand(r.Profile, portOf(r.ID), r.Endpoint, flags)); err != nil {
 		return err
 	}
 	var token string
-	err = d.await(ctx, *r, func(ctx context.Context) (err error) {
+	err := d.await(ctx, *r, func(ctx context.Context) (err error) {
 		token, err = tools.adb.console(ctx, r.ID, "avd", "id")
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"warden/devices/internal/driver"
 )
@@ -84,9 +85,27 @@ func (r *recording) begin(ctx context.Context) (err error) {
 		return whole && pid > 1
 	})
 	if err == nil {
-		r.parts = append(r.parts, p)
+		err = r.awaitFile(ctx, p)
 	}
-	return err
+	if err != nil {
+		p.helper.Kill()
+		return err
+	}
+	r.parts = append(r.parts, p)
+	return nil
+}
+
+// awaitFile waits until screenrecord is filming. Before that, SIGINT would end it with no video.
+func (r *recording) awaitFile(ctx context.Context, p part) error {
+	return driver.Poll(ctx, 20*time.Millisecond, func() (bool, error) {
+		exited := p.helper.Exited()
+		if out, _ := r.adb.run(ctx, r.id, "shell", "ls", p.file); strings.TrimSpace(string(out)) == p.file {
+			return true, nil
+		} else if exited {
+			return false, errors.New(driver.WithOutput("screenrecord did not start", driver.LastLines(p.helper.Output())))
+		}
+		return false, nil
+	})
 }
 
 func (r *recording) follow(enough <-chan struct{}) error {
@@ -134,10 +153,8 @@ func (r *recording) finish(ctx context.Context, path string) error {
 
 // interrupt makes screenrecord write its index. A signal to adb would only drop the link.
 func (r *recording) interrupt(ctx context.Context, p part) error {
-	select {
-	case <-p.helper.Done():
+	if p.helper.Exited() {
 		return nil
-	default:
 	}
 	ctx, cancel := driver.Deadline(ctx, r.d.limits.Probe)
 	defer cancel()

@@ -57,10 +57,11 @@ func findTool(pkg, name string) (program, root string) {
 	return "", ""
 }
 
-// emulatorCommand starts a throwaway copy of an AVD, which answers the console's `avd id` with token.
-func (s sdk) emulatorCommand(avd string, port int, token string) *exec.Cmd {
+// emulatorCommand starts an AVD, which answers the console's `avd id` with token.
+func (s sdk) emulatorCommand(avd string, port int, token string, flags []string) *exec.Cmd {
 	cmd := exec.Command(s.emulator, "-avd", avd, "-port", strconv.Itoa(port), "-id", token,
-		"-read-only", "-no-snapshot-save", "-no-window", "-gpu", "swiftshader_indirect", "-noaudio", "-no-boot-anim")
+		"-no-snapshot-save", "-no-window", "-gpu", "swiftshader_indirect", "-noaudio", "-no-boot-anim")
+	cmd.Args = append(cmd.Args, flags...)
 	if s.root != "" { // it refuses to start when the two disagree
 		cmd.Env = append(os.Environ(), "ANDROID_HOME="+s.root, "ANDROID_SDK_ROOT="+s.root)
 	}
@@ -129,12 +130,25 @@ func parseAVDs(out string) []string {
 
 // apiLevel returns "35" for an AVD whose target is android-35, or "" if that cannot be told.
 func apiLevel(avd string) string {
-	home := cmp.Or(os.Getenv("ANDROID_EMULATOR_HOME"), os.Getenv("ANDROID_USER_HOME"), filepath.Join(os.Getenv("HOME"), ".android"))
-	ini, _ := text.ReadFile(filepath.Join(cmp.Or(os.Getenv("ANDROID_AVD_HOME"), filepath.Join(home, "avd")), avd+".ini"), 1<<20)
+	return strings.TrimPrefix(readINI(filepath.Join(avdHome(), avd+".ini"))["target"], "android-")
+}
+
+func userHome() string {
+	return cmp.Or(os.Getenv("ANDROID_EMULATOR_HOME"), os.Getenv("ANDROID_USER_HOME"), filepath.Join(os.Getenv("HOME"), ".android"))
+}
+
+func avdHome() string { return cmp.Or(os.Getenv("ANDROID_AVD_HOME"), filepath.Join(userHome(), "avd")) }
+
+const iniLimit = 1 << 20 // bytes
+
+// readINI returns the values of one of the SDK's files, or none if it cannot be read.
+func readINI(path string) map[string]string {
+	values := map[string]string{}
+	ini, _ := text.ReadFile(path, iniLimit)
 	for line := range strings.Lines(string(ini)) {
-		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "target" {
-			return strings.TrimPrefix(strings.TrimSpace(value), "android-")
+		if key, value, found := strings.Cut(line, "="); found {
+			values[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		}
 	}
-	return ""
+	return values
 }

@@ -96,7 +96,8 @@ func StartHelper(started func(pid int) error, program string, args ...string) (h
 // Done is closed when the program has exited.
 func (h *Helper) Done() <-chan struct{} { return h.done }
 
-func (h *Helper) exited() bool {
+// Exited reports whether Done is closed.
+func (h *Helper) Exited() bool {
 	select {
 	case <-h.done:
 		return true
@@ -111,7 +112,7 @@ func (h *Helper) Output() string { return h.output.String() }
 // Await waits until ready accepts the program's output, and ends the program if it never does.
 func (h *Helper) Await(ctx context.Context, ready func(output string) bool) error {
 	err := Poll(ctx, 2*time.Millisecond, func() (bool, error) {
-		if exited := h.exited(); ready(h.Output()) {
+		if exited := h.Exited(); ready(h.Output()) {
 			return true, nil
 		} else if exited {
 			return false, errors.Join(errors.New("it ended at once"), h.err)

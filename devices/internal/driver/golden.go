@@ -51,11 +51,11 @@ func (s Store) NoteFailure(key string, err error) {
 // RecentFailure returns why an image could not be had a short while ago, if so.
 func (s Store) RecentFailure(key string) error {
 	path := s.Path(key, ".failed")
-	if info, err := os.Stat(path); err != nil || time.Since(info.ModTime()).Abs() > retryAfter {
-		return nil
+	if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()).Abs() < retryAfter {
+		reason, _ := os.ReadFile(path)
+		return errors.New(WithOutput("it failed within the last hour; `warden golden ensure` tries again", string(reason)))
 	}
-	reason, _ := os.ReadFile(path)
-	return errors.New(WithOutput("it failed within the last hour; `warden golden ensure` tries again", string(reason)))
+	return nil
 }
 
 type notesKey struct{}
