@@ -116,7 +116,7 @@ func firstLender(state store.State, lease store.Lease) store.Lease {
 }
 
 func (m *Manager) claimBeyond(ctx context.Context, req Request, pool *pool, borrowed int) ([]*Hold, error) {
-	if err := req.checkMax(); err != nil {
+	if err := req.checkMax(); err != nil && !pool.onlyPhones() {
 		return nil, err
 	}
 	req.Count, req.Wait = req.Count-borrowed, 0

@@ -32,22 +32,31 @@ func TestCommands(t *testing.T) {
 	bin, err := wardentest.Build(t.TempDir())
 	must(t, err)
 	for name, check := range map[string]func(*machine){
-		"empty lists":                    (*machine).emptyLists,
-		"ls":                             (*machine).ls,
-		"devices":                        (*machine).devices,
-		"release a live run's lease":     (*machine).releaseLive,
-		"release after a failed run":     (*machine).releaseLeftUp,
-		"release when shutdown fails":    (*machine).releaseUnanswered,
-		"bad usage":                      (*machine).badUsage,
-		"a damaged database":             (*machine).damaged,
-		"a full disk":                    (*machine).fullDisk,
-		"the owner is the calling shell": (*machine).shellOwner,
+		"empty lists":                        (*machine).emptyLists,
+		"ls":                                 (*machine).ls,
+		"devices":                            (*machine).devices,
+		"release a live run's lease":         (*machine).releaseLive,
+		"release after a failed run":         (*machine).releaseLeftUp,
+		"release when shutdown fails":        (*machine).releaseUnanswered,
+		"claim, check, heartbeat, release":   (*machine).claimCycle,
+		"check's own errors":                 (*machine).checkErrors,
+		"an interrupted claim and the queue": (*machine).interruptedClaim,
+		"release --bad":                      (*machine).releaseBad,
+		"ports":                              (*machine).ports,
+		"others' devices are left alone":     (*machine).othersDevices,
+		"android phones":                     (*machine).androidPhones,
+		"idle devices go off by themselves":  (*machine).reaper,
+		"the reaper goes with its home":      (*machine).reaperWithoutHome,
+		"bad usage":                          (*machine).badUsage,
+		"a damaged database":                 (*machine).damaged,
+		"a full disk":                        (*machine).fullDisk,
+		"the owner is the calling shell":     (*machine).shellOwner,
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := &machine{t: t, bin: bin, home: filepath.Join(t.TempDir(), "my home"), sim: standin.NewSimctl(t)}
 			m.sim.Setenv()
 			onlyXcrun := filepath.SplitList(os.Getenv("PATH"))[0]
-			m.env = append(m.sim.Env(), "PATH="+onlyXcrun, "HOME="+t.TempDir(), "WARDEN_HOME="+m.home, "WARDEN_SESSION_ID=me")
+			m.env = append(m.sim.Env(), "PATH="+onlyXcrun, "HOME="+t.TempDir(), "WARDEN_HOME="+m.home, "WARDEN_SESSION_ID=me", "WARDEN_IDLE=off")
 			check(m)
 		})
 	}
@@ -94,9 +103,11 @@ func (m *machine) hold(owner string) (hold *Hold, udid string) {
 
 func (m *machine) emptyLists() {
 	for want, args := range map[string][]string{
-		`{"schemaVersion":1,"leases":[]}`:                 {"ls"},
-		`{"schemaVersion":1,"devices":[]}`:                {"devices"},
-		`{"schemaVersion":1,"released":[],"shutdown":[],`: {"release", "--mine", "--shutdown"},
+		`{"schemaVersion":1,"leases":[]}`:                                             {"ls"},
+		`{"schemaVersion":1,"waiters":[]}`:                                            {"queue"},
+		`{"schemaVersion":1,"released":[],"shutdown":[],"quarantined":[],"notes":[]}`: {"gc"},
+		`{"schemaVersion":1,"devices":[]}`:                                            {"devices"},
+		`{"schemaVersion":1,"released":[],"shutdown":[],`:                             {"release", "--mine", "--shutdown"},
 	} {
 		out, _ := m.warden(0, append(args, "--json")...)
 		m.contains(strings.Join(strings.Fields(out), ""), want)
@@ -189,19 +200,28 @@ func (m *machine) releaseLeftUp() {
 func (m *machine) releaseUnanswered() {
 	hold, udid := m.hold("ann")
 	m.sim.Inject(standin.Fault{Match: "shutdown", Exit: 1, Output: "wedged"})
-	out, failure := m.warden(1, "release", "--udid", udid, "--shutdown", "--json")
+	out, _ := m.warden(0, "release", "--udid", udid, "--shutdown", "--json")
 	m.contains(out, hold.ID(), `"shutdown": []`)
-	m.contains(failure, "did not shut down", "wedged")
+	m.contains(out, "did not shut down", "wedged")
+	out, _ = m.warden(0, "devices", "ios")
+	m.contains(out, "quarantined: it did not shut down")
 	equal(m.t, "leases", leased(m.t, m.open("bob")), "")
 }
 
 func (m *machine) badUsage() {
 	for words, args := range map[string][]string{
-		`no lease has the id "nope"`: {"release", "nope", "--json"},
-		`no device has the id "all"`: {"release", "--udid", "all", "--shutdown"},
-		"say what to release":        {"release", "--label", ""},
-		`unknown platform "windows"`: {"devices", "windows"},
-		"see `warden ls --help`":     {"ls", "extra"},
+		`no lease has the id "nope"`:        {"release", "nope", "--json"},
+		`no device has the id "all"`:        {"release", "--udid", "all", "--shutdown"},
+		"say what to release":               {"release", "--label", ""},
+		`unknown platform "windows"`:        {"devices", "windows"},
+		"a device's id is empty":            {"claim", "ios", "--udid", ""},
+		`no ios device has the id "booted"`: {"claim", "ios", "--udid", "booted"},
+		`unknown platform "tv"`:             {"claim", "tv"},
+		"--max 3":                           {"claim", "ios", "--count", "3", "--max", "2"},
+		"such as 90s":                       {"gc", "--idle", "soon"},
+		"is not a port":                     {"port", "release", "http"},
+		"no quarantined device":             {"sim", "unquarantine", "nope"},
+		"see `warden ls --help`":            {"ls", "extra"},
 	} {
 		out, failure := m.warden(2, args...)
 		m.contains(failure, words)
@@ -211,11 +231,12 @@ func (m *machine) badUsage() {
 
 func (m *machine) damaged() {
 	wardentest.WriteFiles(m.t, m.home, map[string]string{"leases.db": strings.Repeat("not a database ", 100)})
-	_, failure := m.warden(1, "ls")
+	m.warden(1, "check", "--udid", "any")
+	_, failure := m.warden(1, "claim", "ios")
 	m.contains(failure, "damaged")
 	lines := strings.Split(strings.TrimSpace(failure), "\n")
 	must(m.t, exec.Command("sh", "-c", lines[len(lines)-1]).Run())
-	m.warden(0, "ls")
+	m.warden(0, "claim", "ios")
 }
 
 func (m *machine) fullDisk() {
@@ -230,4 +251,6 @@ func (m *machine) shellOwner() {
 	m.env = append(m.env, "WARDEN_SESSION_ID=")
 	pid, notes := m.run(0, "/bin/sh", "-c", `"$0" release --mine; echo $$`, m.bin)
 	m.contains(notes, "nothing to do for shell:"+strings.TrimSpace(pid)+":")
+	out, _ := m.run(0, "/bin/sh", "-c", `udid=$("$0" claim ios | { read -r id; echo "$id"; }); ("$0" check --udid "$udid"; :); "$0" release --mine; :`, m.bin)
+	m.contains(out, "is yours", "released")
 }

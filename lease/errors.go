@@ -48,6 +48,14 @@ func obstacles(plan store.Plan) string {
 	for _, waiter := range plan.Ahead {
 		fmt.Fprintf(&b, "\n  %s is ahead in the queue, for %d, since %s", describe(waiter.Claimant), waiter.Count, clock(waiter.Since))
 	}
+	return b.String() + quarantineLines(plan.Quarantines)
+}
+
+func quarantineLines(quarantines []store.Quarantine) string {
+	var b strings.Builder
+	for _, q := range quarantines {
+		fmt.Fprintf(&b, "\n  %s is quarantined since %s: %s", text.Line(q.Resource), clock(q.Since), text.Line(q.Reason))
+	}
 	return b.String()
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,6 +23,7 @@ type fakeDriver struct {
 	devices.Driver // the calls that leases never make
 	dir            string
 	before         func(call string) error // runs ahead of each call that names a device, and of create
+	surveys        atomic.Int32            // calls of List and Resolve
 
 	mu    sync.Mutex // guards calls
 	calls []string
@@ -47,6 +49,9 @@ func (d *fakeDriver) took() string {
 func (d *fakeDriver) device(id string) devices.Device {
 	profile, _, _ := strings.Cut(id, "-")
 	device := devices.Device{Platform: "web", ID: id, Profile: profile, State: devices.Shutdown, Owned: !strings.HasSuffix(id, "-foreign")}
+	if strings.HasSuffix(id, "-usb") { // a phone, locked until it is "booted"
+		device.Owned, device.Physical, device.State = false, true, devices.Unauthorized
+	}
 	if _, err := os.Stat(filepath.Join(d.dir, id, "booted")); err == nil {
 		device.State = devices.Booted
 	}
@@ -54,6 +59,7 @@ func (d *fakeDriver) device(id string) devices.Device {
 }
 
 func (d *fakeDriver) List(context.Context) ([]devices.Device, error) {
+	d.surveys.Add(1)
 	entries, err := os.ReadDir(d.dir)
 	var all []devices.Device
 	for _, entry := range entries {
@@ -63,6 +69,7 @@ func (d *fakeDriver) List(context.Context) ([]devices.Device, error) {
 }
 
 func (d *fakeDriver) Resolve(_ context.Context, spec devices.Spec) (devices.Spec, error) {
+	d.surveys.Add(1)
 	switch spec.Profile {
 	case "":
 		return devices.Spec{Profile: "phone"}, nil
@@ -102,8 +109,14 @@ func (d *fakeDriver) Health(_ context.Context, id string) error {
 	return &devices.DeadError{ID: id, Reason: "off"}
 }
 
-func (d *fakeDriver) Shutdown(_ context.Context, id string) error {
-	if err := d.enter("shutdown " + id); err != nil {
+// errHang, from before, makes a shutdown wait for its context.
+var errHang = errors.New("hang")
+
+func (d *fakeDriver) Shutdown(ctx context.Context, id string) error {
+	if err := d.enter("shutdown " + id); errors.Is(err, errHang) {
+		<-ctx.Done()
+		return ctx.Err()
+	} else if err != nil {
 		return err
 	}
 	return os.RemoveAll(filepath.Join(d.dir, id, "booted"))

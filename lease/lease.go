@@ -4,9 +4,11 @@ package lease
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"warden/devices"
 	"warden/internal/proc"
@@ -17,13 +19,16 @@ import (
 
 // Manager holds leases for as long as this process lives, or until it is closed. It is safe for concurrent use.
 type Manager struct {
-	store     store.Store
-	keeper    *keeper.Keeper
-	owner     string
-	ancestors []proc.Ancestor
-	getenv    func(string) string
-	driver    func(platform string) (devices.Driver, error)
-	broken    sync.Map // the ids of the devices that would not get ready; later claims pass them over
+	home         string
+	store        store.Store
+	keeper       *keeper.Keeper
+	owner        string
+	ancestors    []proc.Ancestor
+	getenv       func(string) string
+	driver       func(platform string) (devices.Driver, error)
+	freeMemory   func() (bytes uint64, known bool)
+	shutdownWait time.Duration // after which a device that has not shut down is given up on
+	suspects     suspects
 
 	mu  sync.Mutex   // guards run
 	run *keeper.Held // carries the groups of Track; nil until there is one
@@ -45,17 +50,22 @@ func Open(home string) (*Manager, error) {
 	}
 	ancestors := proc.Ancestors()
 	return &Manager{
-		store:     db,
-		keeper:    keeper.New(db),
-		owner:     owner(os.Getenv, ancestors),
-		ancestors: ancestors,
-		getenv:    os.Getenv,
-		driver:    func(platform string) (devices.Driver, error) { return devices.Open(platform, home) },
+		home:         home,
+		freeMemory:   freeMemory,
+		shutdownWait: 30 * time.Second,
+		store:        db,
+		keeper:       keeper.New(db),
+		owner:        owner(os.Getenv, ancestors),
+		ancestors:    ancestors,
+		getenv:       os.Getenv,
+		driver:       func(platform string) (devices.Driver, error) { return devices.Open(platform, home) },
 	}, nil
 }
 
 // Close ends the process groups that are still tracked and releases what is still held. It shuts nothing down.
-func (m *Manager) Close() error { return m.keeper.Close() }
+func (m *Manager) Close() error {
+	return errors.Join(m.pardonUnconfirmed(), m.keeper.Close())
+}
 
 // Track records a process group that serves the whole run rather than one device, such as a
 // server. If this process is killed, the group is ended before any of its leases is given out

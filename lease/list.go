@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -47,10 +48,72 @@ func (m *Manager) Leases(ctx context.Context) ([]Lease, error) {
 	return leases, err
 }
 
+// liveLease returns the lease of a live holder on a device.
+func liveLease(state store.State, udid string) (store.Lease, bool) {
+	if i := slices.IndexFunc(state.Leases, func(l store.Lease) bool { return isOn(l, udid) && !l.Lapsed }); i >= 0 {
+		return state.Leases[i], true
+	}
+	return store.Lease{}, false
+}
+
+// Waiter is a claim that waits its turn.
+type Waiter struct {
+	Platform  string    `json:"platform"`
+	Position  int       `json:"position"` // in its platform's queue, from 1
+	Count     int       `json:"count"`
+	Owner     string    `json:"owner"`
+	Repo      string    `json:"repo"`
+	Label     string    `json:"label"`
+	Since     time.Time `json:"since"`
+	Suspended bool      `json:"suspended"` // others pass it until it is resumed
+}
+
+// Queue returns the claims that wait, oldest first.
+func (m *Manager) Queue(ctx context.Context) ([]Waiter, error) {
+	state, err := m.store.State(ctx)
+	waiters, places := []Waiter{}, map[string]int{}
+	for _, w := range state.Waiters {
+		platform := w.Pool
+		if platform == store.Loans && len(w.Candidates) > 0 {
+			platform = firstLender(state, store.Lease{Pool: store.Loans, Resource: w.Candidates[0]}).Pool
+		}
+		places[platform]++
+		waiters = append(waiters, Waiter{platform, places[platform], w.Count, w.Owner, w.Repo, w.Label, w.Since.UTC(), w.Suspended})
+	}
+	return waiters, err
+}
+
+// Standing says whether the caller may use a device.
+type Standing struct {
+	UDID       string      `json:"udid"`
+	Status     string      `json:"status"` // "free", "mine" or "held"
+	Lease      *Lease      `json:"lease,omitempty"`
+	Quarantine *Quarantine `json:"quarantine,omitempty"`
+}
+
+// Check looks a device up in the record alone, so one that does not exist is free.
+func (m *Manager) Check(ctx context.Context, udid string) (Standing, error) {
+	standing := Standing{UDID: udid, Status: "free"}
+	state, err := m.store.State(ctx)
+	if lease, held := liveLease(state, udid); held {
+		standing.Status, standing.Lease = "held", new(public(lease))
+		if lease.Owner == m.owner || m.descendsFrom(lease) {
+			standing.Status = "mine"
+		}
+	}
+	for _, q := range state.Quarantines {
+		if strings.EqualFold(q.Resource, udid) {
+			standing.Quarantine = new(publicQuarantine(q))
+		}
+	}
+	return standing, err
+}
+
 // Device is a device, with the lease on it if there is one.
 type Device struct {
 	devices.Device
-	Lease *Lease `json:"lease,omitempty"`
+	Lease      *Lease      `json:"lease,omitempty"`
+	Quarantine *Quarantine `json:"quarantine,omitempty"`
 }
 
 // Devices lists the devices of one platform, or of all when platform is empty. In that case a
@@ -78,12 +141,15 @@ func (m *Manager) Devices(ctx context.Context, platform string) (all []Device, n
 			notes = append(notes, platforms[i]+": "+err.Error())
 		}
 	}
-	leases, err := m.Leases(ctx)
+	state, err := m.store.State(ctx)
 	all = []Device{}
 	for _, listed := range slices.Concat(lists...) {
 		device := Device{Device: listed}
-		if i := slices.IndexFunc(leases, func(l Lease) bool { return l.Platform == listed.Platform && l.Resource == listed.ID }); i >= 0 {
-			device.Lease = &leases[i]
+		if lease, held := liveLease(state, listed.ID); held {
+			device.Lease = new(public(lease))
+		}
+		if q, found := state.Quarantined(listed.Platform, listed.ID); found {
+			device.Quarantine = new(publicQuarantine(q))
 		}
 		all = append(all, device)
 	}

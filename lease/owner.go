@@ -47,12 +47,16 @@ func ciJob(getenv func(string) string) string {
 }
 
 // callingShell names the nearest shell above this process, so that a wrapper such as timeout
-// makes no new owner; failing that, the parent.
+// makes no new owner; failing that, the parent. A subshell counts as its shell, or a claim in
+// $(warden claim | jq) would belong to nobody.
 func callingShell(ancestors []proc.Ancestor) string {
 	if len(ancestors) == 0 {
 		return "shell:none" // the first process of a container
 	}
 	nearest := slices.IndexFunc(ancestors, func(a proc.Ancestor) bool { return slices.Contains(shells, strings.TrimPrefix(a.Name, "-")) })
+	for nearest >= 0 && nearest+1 < len(ancestors) && ancestors[nearest].Forked && ancestors[nearest+1].Name == ancestors[nearest].Name {
+		nearest++
+	}
 	shell := ancestors[max(nearest, 0)]
 	// The checksum keeps a later shell with the same pid from inheriting this one's devices.
 	return fmt.Sprintf("shell:%d:%08x", shell.PID, crc32.ChecksumIEEE(fmt.Append(nil, shell.Boot, shell.Start)))

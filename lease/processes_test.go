@@ -32,8 +32,6 @@ func TestMain(m *testing.M) {
 	}
 }
 
-const crowdMax = 3
-
 func play(role, home, dir, seed string) error {
 	driver := &fakeDriver{dir: dir}
 	if role == "open" {
@@ -44,8 +42,6 @@ func play(role, home, dir, seed string) error {
 		return err
 	}
 	defer m.Close()
-	n, _ := strconv.ParseUint(seed, 10, 64)
-	random := rand.New(rand.NewPCG(n, 0))
 	switch role {
 	case "open":
 		_, err = m.Claim(context.Background(), web(1, 100))
@@ -60,20 +56,56 @@ func play(role, home, dir, seed string) error {
 		err = useDevices(m, driver, web(1, 1), 0)
 	case "borrow":
 		err = useDevices(m, driver, web(1, 1), 0)
-	case "hold":
+	case "hold", "hold stubbornly":
+		if role != "hold" {
+			os.Setenv("LEASE_TEST_TRAP", "trap '' TERM; ")
+		}
 		err = useDevices(m, driver, web(1, 1), time.Hour)
 	case "crowd":
-		for err == nil {
-			req := web(1+random.IntN(crowdMax), crowdMax)
-			req.Wait = time.Minute
-			err = useDevices(m, driver, req, 5*time.Millisecond)
-		}
+		client, _ := strconv.Atoi(seed)
+		run, _ := strconv.ParseUint(os.Args[5], 10, 64)
+		err = joinCrowd(m, driver, client, rand.New(rand.NewPCG(run, uint64(client))))
 	}
 	return err
 }
 
-// useDevices runs a runner on each device of a claim for d. The runner keeps the kernel's lock on its device,
-// even after this process is killed, so that a double grant or a leftover shows as a lock that is taken.
+// occupy readies a device and takes the kernel's lock on it. A runner, if asked for, keeps that lock even
+// after this process is killed, so that a double grant or a leftover shows as a lock that is taken.
+func occupy(hold *Hold, driver *fakeDriver, withRunner bool) (id string, err error) {
+	device, err := hold.Ready(context.Background())
+	if err != nil {
+		return "", err
+	}
+	lock, err := os.Create(filepath.Join(driver.dir, device.ID, "lock"))
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	take := func() error {
+		if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+			return fmt.Errorf("%s is in use: %w", device.ID, err)
+		}
+		return nil
+	}
+	if !withRunner {
+		// Not left to Close, as a child of this process may have the descriptor for a moment.
+		return device.ID, errors.Join(take(), syscall.Flock(int(lock.Fd()), syscall.LOCK_UN))
+	}
+	runner := exec.Command("/bin/sh", "-c", os.Getenv("LEASE_TEST_TRAP")+"exec sleep 60")
+	runner.Stdin = lock
+	_, err = proc.Start(runner, func(id proc.ID) error {
+		if _, err := hold.Track(id.PID); err != nil {
+			return err
+		}
+		return take()
+	})
+	if err == nil {
+		go func() { _ = runner.Wait() }()
+	}
+	return device.ID, err
+}
+
+// useDevices runs a runner on each device of a claim for d.
 func useDevices(m *Manager, driver *fakeDriver, req Request, d time.Duration) error {
 	ctx := context.Background()
 	holds, err := m.Claim(ctx, req)
@@ -81,26 +113,9 @@ func useDevices(m *Manager, driver *fakeDriver, req Request, d time.Duration) er
 		return err
 	}
 	for _, hold := range holds {
-		device, err := hold.Ready(ctx)
-		if err != nil {
+		if _, err := occupy(hold, driver, true); err != nil {
 			return err
 		}
-		lock, err := os.Create(filepath.Join(driver.dir, device.ID, "lock"))
-		if err != nil {
-			return err
-		}
-		runner := exec.Command("sleep", "60")
-		runner.Stdin = lock
-		_, err = proc.Start(runner, func(id proc.ID) error {
-			if _, err := hold.Track(id.PID); err != nil {
-				return err
-			}
-			return syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		})
-		if err := errors.Join(err, lock.Close()); err != nil {
-			return fmt.Errorf("starting on %s: %w", device.ID, err)
-		}
-		go func() { _ = runner.Wait() }()
 	}
 	fmt.Println("holding", len(holds))
 	time.Sleep(d)
@@ -165,51 +180,24 @@ func TestADescendantBorrowsWhateverItsOwner(t *testing.T) {
 	equal(t, "the child", string(out), "holding 1\n")
 }
 
-func TestACrowdUnderSIGKILLNeverSharesOrLeaks(t *testing.T) {
-	const processes, claims = 6, 120
-	l, random := newLab(t), rand.New(rand.NewPCG(1, 2))
-	m := l.manager("me")
-	t.Cleanup(func() { _, _ = m.Release(context.Background(), ReleaseRequest{Mine: true}) }) // ends the runners that a failure leaves
-	reports, writer, err := os.Pipe()
+func TestAKilledHoldersDeviceServesTheNextWaiterAfterItsRunnerHasEnded(t *testing.T) {
+	l := newLab(t)
+	holder := l.holder("hold")
+	next := queue(t, l.manager("me"), web(1, 1))
+	must(t, holder.Process.Kill())
+	id, err := occupy(next()[0], l.fakeDriver, false)
 	must(t, err)
-	defer reports.Close()
-	defer writer.Close()
-	must(t, reports.SetReadDeadline(time.Now().Add(3*time.Minute)))
-	seed := 0
-	spawn := func() *exec.Cmd {
-		seed++
-		cmd := l.child("crowd", seed)
-		cmd.Stdout = writer
-		return l.start(cmd)
-	}
-	var crowd []*exec.Cmd
-	for range processes {
-		crowd = append(crowd, spawn())
-	}
-	lines, sizes := bufio.NewScanner(reports), map[string]int{}
-	for claim := range claims {
-		if !lines.Scan() || !strings.HasPrefix(lines.Text(), "holding ") {
-			t.Fatalf("claim %d: %s %v", claim, lines.Text(), lines.Err())
-		}
-		sizes[lines.Text()]++
-		if claim%4 == 0 {
-			victim := random.IntN(processes)
-			must(t, crowd[victim].Process.Kill())
-			crowd[victim] = spawn()
-		}
-	}
-	for _, cmd := range crowd {
-		must(t, cmd.Process.Kill())
-		_ = cmd.Wait()
-	}
-	equal(t, "sizes of claim served", len(sizes), crowdMax)
-	equal(t, "leases of the dead", leased(t, m), "")
+	equal(t, "device", id, "phone-1")
+	equal(t, "calls", l.took(), "")
+}
 
-	must(t, useDevices(m, l.fakeDriver, web(crowdMax, crowdMax), 0))
-	made, err := l.List(t.Context())
-	must(t, err)
-	equal(t, "devices made", len(made), crowdMax)
-	state, err := m.store.State(t.Context())
-	must(t, err)
-	equal(t, "rows left", len(state.Leases)+len(state.Waiters), 0)
+// holder starts a child, and returns once that has a runner on its device.
+func (l *lab) holder(role string) *exec.Cmd {
+	cmd := l.child(role, 0)
+	out, err := cmd.StdoutPipe()
+	must(l.t, err)
+	l.start(cmd)
+	line, _ := bufio.NewReader(out).ReadString('\n')
+	equal(l.t, "the holder", line, "holding 1\n")
+	return cmd
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -21,23 +22,49 @@ type ReleaseRequest struct {
 	Label string // only those with this label
 	// Shutdown also shuts their devices down. With Mine or UDIDs, that includes unleased
 	// devices: those that the caller held last, or those named.
-	Shutdown bool
+	Shutdown  bool
+	Bad       string // if not empty, the reason for which their devices, and unleased ones in UDIDs, are quarantined
+	Ports     []int  // picks like IDs
+	OnlyPorts bool   // Mine and Label pass devices over
+}
+
+// IsID reports whether word has the form of a lease's id, which no word of a language has.
+func IsID(word string) bool { return store.IsID(word) }
+
+func (r ReleaseRequest) byName() bool { return len(r.IDs)+len(r.UDIDs)+len(r.Ports) > 0 }
+
+// picks reports whether the request, made by owner, means lease.
+func (r ReleaseRequest) picks(lease store.Lease, owner string) bool {
+	if r.byName() {
+		return slices.Contains(r.IDs, lease.ID) || slices.ContainsFunc(r.UDIDs, func(udid string) bool { return isOn(lease, udid) }) ||
+			lease.Pool == store.Ports && slices.ContainsFunc(r.Ports, func(port int) bool { return strconv.Itoa(port) == lease.Resource })
+	}
+	bare := !lease.Expires.IsZero() // a bare claim under a run is a loan, and the caller's to end
+	return (isListed(lease) || bare) && (!r.OnlyPorts || lease.Pool == store.Ports) && r.matches(lease.Claimant, owner)
+}
+
+func (r ReleaseRequest) matches(c store.Claimant, owner string) bool {
+	return (!r.Mine || c.Owner == owner) && (r.Label == "" || c.Label == r.Label)
 }
 
 // Released says what Manager.Release did.
 type Released struct {
-	Leases   []Lease  `json:"released"`
-	Shutdown []string `json:"shutdown"` // device ids
-	Notes    []string `json:"notes"`    // what was left alone, and why
+	Leases      []Lease  `json:"released"`
+	Shutdown    []string `json:"shutdown"`    // device ids
+	Quarantined []string `json:"quarantined"` // device ids
+	Notes       []string `json:"notes"`       // what was left alone, and why
 }
 
 // Release ends leases, each after its tracked processes, and cleans up after every dead holder.
 // An unknown id or device is a *RequestError, and then nothing is done. After any other error,
 // the result still says what was done.
 func (m *Manager) Release(ctx context.Context, req ReleaseRequest) (Released, error) {
-	r := &release{Manager: m, req: req, done: Released{Leases: []Lease{}, Shutdown: []string{}, Notes: []string{}}}
+	r := &release{Manager: m, req: req, done: nothingReleased()}
 	picked, err := r.pick(ctx)
 	if err != nil {
+		return r.done, err
+	}
+	if err := r.quarantine(ctx, picked); err != nil {
 		return r.done, err
 	}
 	var ids []string
@@ -51,13 +78,17 @@ func (m *Manager) Release(ctx context.Context, req ReleaseRequest) (Released, er
 	if failure := r.report(context.WithoutCancel(ctx), picked); err == nil {
 		err = failure
 	}
-	if err == nil && len(r.done.Leases)+len(r.done.Shutdown)+len(r.done.Notes) == 0 {
+	if err == nil && len(r.done.Leases)+len(r.done.Shutdown)+len(r.done.Quarantined)+len(r.done.Notes) == 0 {
 		r.note("nothing to do%s", r.whose())
 	}
 	return r.done, err
 }
 
-// release is one call of Manager.Release.
+func nothingReleased() Released {
+	return Released{Leases: []Lease{}, Shutdown: []string{}, Quarantined: []string{}, Notes: []string{}}
+}
+
+// release is one call of Manager.Release or Manager.Collect.
 type release struct {
 	*Manager
 	req    ReleaseRequest
@@ -70,8 +101,7 @@ type release struct {
 }
 
 func (r *release) pick(ctx context.Context) ([]store.Lease, error) {
-	byName, byFilter := len(r.req.IDs)+len(r.req.UDIDs) > 0, r.req.Mine || r.req.Label != ""
-	if byName == byFilter {
+	if r.req.byName() == (r.req.Mine || r.req.Label != "") {
 		return nil, badRequest("say what to release: either lease ids and --udid, or --mine and --label\n  `warden ls` lists the leases")
 	}
 	state, err := r.store.State(ctx)
@@ -84,23 +114,20 @@ func (r *release) pick(ctx context.Context) ([]store.Lease, error) {
 			return nil, badRequest("no lease has the id %q; nothing was released\n  `warden ls` lists the leases; for a device's id, use --udid", id)
 		}
 	}
+	for _, port := range r.req.Ports {
+		if !slices.ContainsFunc(state.Leases, func(l store.Lease) bool { return ReleaseRequest{Ports: []int{port}}.picks(l, r.owner) }) {
+			r.note("not leased: port %d", port)
+		}
+	}
 	if err := r.findUnleased(ctx); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(state.Leases), func(lease store.Lease) bool {
-		if byFilter {
-			return !isListed(lease) || !r.matches(lease.Claimant)
-		}
-		return !slices.Contains(r.req.IDs, lease.ID) && !slices.ContainsFunc(r.req.UDIDs, func(udid string) bool { return isOn(lease, udid) })
-	}), nil
+	return slices.DeleteFunc(slices.Clone(state.Leases), func(lease store.Lease) bool { return !r.req.picks(lease, r.owner) }), nil
 }
 
+// isOn ignores case, as simctl does.
 func isOn(lease store.Lease, udid string) bool {
-	return lease.IsDevice() && udid != "" && lease.Resource == udid
-}
-
-func (r *release) matches(c store.Claimant) bool {
-	return (!r.req.Mine || c.Owner == r.owner) && (r.req.Label == "" || c.Label == r.req.Label)
+	return lease.IsDevice() && udid != "" && strings.EqualFold(lease.Resource, udid)
 }
 
 // findUnleased looks up each named device that has no lease.
@@ -116,30 +143,29 @@ func (r *release) findUnleased(ctx context.Context) error {
 		return err
 	}
 	for _, udid := range udids {
-		i := slices.IndexFunc(all, func(d Device) bool { return d.ID == udid })
+		i := slices.IndexFunc(all, func(d Device) bool { return strings.EqualFold(d.ID, udid) })
 		if i < 0 {
 			return badRequest("no device has the id %q; nothing was released\n  `warden devices` lists the devices", udid)
 		}
-		r.named = append(r.named, store.Lease{Pool: all[i].Platform, Resource: udid})
+		r.named = append(r.named, store.Lease{Pool: all[i].Platform, Resource: all[i].ID})
 	}
-	if !r.req.Shutdown {
+	if !r.req.Shutdown && r.req.Bad == "" {
 		r.note("not leased: %s", strings.Join(udids, ", "))
 	}
 	return nil
 }
 
-// report lists the picked leases that are gone. A loan is shown as the device that it stood for.
+// report lists the picked leases that are gone.
 func (r *release) report(ctx context.Context, picked []store.Lease) error {
 	slices.Sort(r.done.Shutdown)
+	r.done.Quarantined = append([]string{}, slices.Compact(slices.Sorted(slices.Values(r.done.Quarantined)))...)
 	state, err := r.store.State(ctx)
 	if err != nil {
 		return err
 	}
 	for _, lease := range picked {
 		if _, remains := state.Find(lease.ID); !remains {
-			lender := firstLender(r.before, lease)
-			lease.Pool, lease.Resource = lender.Pool, lender.Resource
-			r.done.Leases = append(r.done.Leases, public(lease))
+			r.done.Leases = append(r.done.Leases, publicIn(r.before, lease))
 		}
 	}
 	return nil
@@ -170,24 +196,56 @@ func (r *release) shutDown(ctx context.Context, lease store.Lease) error {
 	if err != nil {
 		return err
 	}
-	listed, err := driver.List(ctx)
+	listing, cancel := context.WithTimeout(ctx, r.shutdownWait)
+	defer cancel()
+	listed, err := driver.List(listing)
 	if err != nil {
 		return fmt.Errorf("%s is free, but did not shut down: %w", lease.Resource, err)
 	}
 	device, found := find(listed, lease.Resource)
 	if !found || device.State == devices.Shutdown {
-		return r.store.SetStarted(ctx, lease, false)
+		return r.markDown(ctx, lease)
+	}
+	if device.Physical {
+		r.note("%s stays on: it is a phone", device.ID)
+		return nil
 	}
 	if !device.Owned && !lease.Started {
 		r.note("%s stays up: warden neither created nor booted it", device.ID)
 		return nil
 	}
-	if err := shutDown(ctx, r.store, driver, lease); err != nil {
-		return err
-	}
+	return r.stop(ctx, driver, lease)
+}
+
+// stop shuts a device down and records the outcome. One that ends in quarantine has been dealt with.
+func (r *release) stop(ctx context.Context, driver devices.Driver, lease store.Lease) error {
+	err := r.Manager.shutDown(ctx, driver, lease)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.done.Shutdown = append(r.done.Shutdown, device.ID)
+	if errors.As(err, new(stuckError)) {
+		r.done.Quarantined, r.done.Notes = append(r.done.Quarantined, lease.Resource), append(r.done.Notes, err.Error())
+		return nil
+	}
+	if err == nil {
+		r.done.Shutdown = append(r.done.Shutdown, lease.Resource)
+	}
+	return err
+}
+
+// quarantine comes before the leases end, so that no waiter is given a bad device in between.
+func (r *release) quarantine(ctx context.Context, picked []store.Lease) error {
+	if r.req.Bad == "" {
+		return nil
+	}
+	for _, lease := range slices.Concat(r.named, picked) {
+		if lease = firstLender(r.before, lease); !lease.IsDevice() || lease.Resource == "" {
+			continue
+		}
+		if err := r.putInQuarantine(ctx, lease.Pool, lease.Resource, r.req.Bad); err != nil {
+			return err
+		}
+		r.done.Quarantined = append(r.done.Quarantined, lease.Resource)
+	}
 	return nil
 }
 
@@ -200,7 +258,7 @@ func (r *release) shutDownUnleased(ctx context.Context, picked []store.Lease) er
 			return err
 		}
 		for _, use := range uses {
-			if r.matches(use.Claimant) {
+			if r.req.matches(use.Claimant, r.owner) {
 				targets = append(targets, store.Lease{Pool: use.Pool, Resource: use.Resource})
 			}
 		}
@@ -218,8 +276,17 @@ func (r *release) shutDownUnleased(ctx context.Context, picked []store.Lease) er
 	return errors.Join(errs...)
 }
 
-// leaseAndShutDown holds a free device while it shuts down, so that nobody can be given it meanwhile.
 func (r *release) leaseAndShutDown(ctx context.Context, platform, id string) error {
+	return r.chore(ctx, platform, id, func(ctx context.Context, lease store.Lease, last store.Use) error {
+		if r.req.Mine && last.Owner != r.owner {
+			return nil // someone else has had it since
+		}
+		return r.shutDown(ctx, lease)
+	})
+}
+
+// chore holds a free device while do runs, so that nobody can be given it meanwhile. do is told how it was last used.
+func (r *release) chore(ctx context.Context, platform, id string, do func(context.Context, store.Lease, store.Use) error) error {
 	want := store.Want{Claimant: store.Claimant{Owner: r.owner, Label: "shutdown"}, Pool: platform, Count: 1, Candidates: []string{id}, Chore: true}
 	held, err := r.keeper.Acquire(ctx, want, 0, nil)
 	if refusal := (*keeper.Refusal)(nil); errors.As(err, &refusal) {
@@ -234,17 +301,18 @@ func (r *release) leaseAndShutDown(ctx context.Context, platform, id string) err
 		if err != nil {
 			return err
 		}
-		var last store.Use
-		if i := slices.IndexFunc(uses, func(u store.Use) bool { return u.Pool == platform && u.Resource == id }); i >= 0 {
-			last = uses[i]
-		}
+		last := lastUse(uses, platform, id)
 		lease.Started = last.Started
 		if err := r.store.SetStarted(ctx, lease, last.Started); err != nil {
 			return err
 		}
-		if r.req.Mine && last.Owner != r.owner {
-			return nil // someone else has had it since
-		}
-		return r.shutDown(ctx, lease)
+		return do(ctx, lease, last)
 	})
+}
+
+func lastUse(uses []store.Use, platform, id string) store.Use {
+	if i := slices.IndexFunc(uses, func(u store.Use) bool { return u.Pool == platform && u.Resource == id }); i >= 0 {
+		return uses[i]
+	}
+	return store.Use{}
 }

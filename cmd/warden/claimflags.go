@@ -41,7 +41,7 @@ func (f *claimFlags) register(cmd *cobra.Command, labelFlag string) {
 	flags.Var(checkedFlag[int]{&v.Count, atLeast(1), "N"}, "count", "devices to lease (default 1, or all that --udid names)")
 	flags.StringVar(&v.Profile, "profile", "", "simulator model, AVD or browser size, by `NAME`")
 	flags.StringVar(&v.Runtime, "runtime", "", "OS `VERSION`")
-	flags.Var(checkedFlag[[]string]{&v.UDIDs, f.addUDIDs, "ID"}, "udid", "lease this device or phone; repeat it or use commas")
+	flags.Var(udidFlag(&v.UDIDs), "udid", "lease this device or phone; repeat it or use commas")
 	flags.BoolVar(&v.Adopt, "adopt", false, "also use devices that warden did not create, phones included")
 	flags.Var(checkedFlag[int]{&v.Max, atLeast(1), "N"}, "max", "most devices of the platform to have leased on this machine (default from cores and memory)")
 	flags.Var(checkedFlag[time.Duration]{&v.Wait, lastingAtLeast(0), "DURATION"}, "wait", "time to wait for busy devices (default 30m)")
@@ -56,9 +56,12 @@ func registerTTL(cmd *cobra.Command, ttl *time.Duration) {
 		"how long a bare claim lasts without a heartbeat (default 30m); a run's lease lasts as long as the run")
 }
 
-// addUDIDs refuses an empty id, which is an unset variable and must not come to mean any device.
-func (f *claimFlags) addUDIDs(text string) ([]string, error) {
-	ids := f.values.UDIDs
+// udidFlag gathers ids. It refuses an empty id, which is an unset variable and must not come to mean any device.
+func udidFlag(ids *[]string) checkedFlag[[]string] {
+	return checkedFlag[[]string]{ids, func(text string) ([]string, error) { return appendUDIDs(*ids, text) }, "ID"}
+}
+
+func appendUDIDs(ids []string, text string) ([]string, error) {
 	for id := range strings.SplitSeq(text, ",") {
 		if id = strings.TrimSpace(id); id == "" {
 			return nil, errors.New("a device's id is empty in " + strconv.Quote(text))

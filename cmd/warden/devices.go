@@ -14,10 +14,10 @@ func newDevicesCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "devices [ios|android|web]",
-		Short: "List simulators, emulators and browsers, and who holds them",
+		Short: "List simulators, emulators, phones and browsers, and who holds them",
 		Long: `List the devices of every platform whose SDK is installed, or of the one named: their
-state, whether warden made them, and who holds them. Without --adopt, a run uses only
-the devices that warden made.`,
+state, whether warden made them, who holds them, and why any is quarantined. Without
+--adopt or --udid, a claim uses only the devices that warden made.`,
 		Example: `  warden devices
   warden devices ios --json`,
 		Args:      cobra.MaximumNArgs(1),
@@ -32,10 +32,7 @@ the devices that warden made.`,
 					cmd.PrintErrln("note:", text.Lines(note))
 				}
 				if asJSON {
-					return printJSON(cmd.OutOrStdout(), struct {
-						SchemaVersion int            `json:"schemaVersion"`
-						Devices       []lease.Device `json:"devices"`
-					}{1, all})
+					return printDeviceDocument(cmd, all)
 				}
 				return printDevices(cmd, all)
 			})
@@ -45,9 +42,16 @@ the devices that warden made.`,
 	return cmd
 }
 
+func printDeviceDocument(cmd *cobra.Command, all []lease.Device) error {
+	return printJSON(cmd.OutOrStdout(), struct {
+		SchemaVersion int            `json:"schemaVersion"`
+		Devices       []lease.Device `json:"devices"`
+	}{1, all})
+}
+
 func printDevices(cmd *cobra.Command, all []lease.Device) error {
 	if len(all) == 0 {
-		cmd.PrintErrln("no devices; `warden e2e` makes them as it needs them")
+		cmd.PrintErrln("no devices; a claim or a run makes them as it needs them")
 		return nil
 	}
 	rows := [][]string{{"PLATFORM", "ID", "NAME", "PROFILE", "RUNTIME", "MADE BY", "HELD BY", "STATE"}}
@@ -55,12 +59,17 @@ func printDevices(cmd *cobra.Command, all []lease.Device) error {
 		maker, holder, state := "other", "", string(d.State)
 		if d.Owned {
 			maker = "warden"
+		} else if d.Physical {
+			maker = "(phone)"
 		}
 		if d.Lease != nil {
 			holder = d.Lease.Owner
 		}
 		if d.Note != "" {
 			state += ": " + d.Note
+		}
+		if d.Quarantine != nil {
+			state += "; quarantined: " + d.Quarantine.Reason
 		}
 		rows = append(rows, []string{d.Platform, d.ID, d.Name, d.Profile, d.Runtime, maker, holder, state})
 	}

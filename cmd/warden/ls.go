@@ -31,10 +31,7 @@ func newLsCommand() *cobra.Command {
 					return err
 				}
 				if asJSON {
-					return printJSON(cmd.OutOrStdout(), struct {
-						SchemaVersion int           `json:"schemaVersion"`
-						Leases        []lease.Lease `json:"leases"`
-					}{1, leases})
+					return printLeaseDocument(cmd, leases)
 				}
 				return printLeases(cmd, leases)
 			})
@@ -44,15 +41,29 @@ func newLsCommand() *cobra.Command {
 	return cmd
 }
 
+func printLeaseDocument(cmd *cobra.Command, leases []lease.Lease) error {
+	return printJSON(cmd.OutOrStdout(), struct {
+		SchemaVersion int           `json:"schemaVersion"`
+		Leases        []lease.Lease `json:"leases"`
+	}{1, leases})
+}
+
+func clockTime(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+func timeSince(t time.Time) string { return time.Since(t).Round(time.Second).String() }
+
 func printLeases(cmd *cobra.Command, leases []lease.Lease) error {
 	if len(leases) == 0 {
 		cmd.PrintErrln("no leases")
 		return nil
 	}
-	rows := [][]string{{"ID", "KIND", "RESOURCE", "OWNER", "HELD FOR", "LABEL", "REPO"}}
+	rows := [][]string{{"ID", "KIND", "RESOURCE", "OWNER", "HELD FOR", "ENDS IN", "LABEL", "REPO"}}
 	for _, l := range leases {
-		heldFor := time.Since(l.Since).Round(time.Second).String()
-		rows = append(rows, []string{l.ID, cmp.Or(l.Platform, l.Kind), cmp.Or(l.Resource, "(being created)"), l.Owner, heldFor, l.Label, l.Repo})
+		var endsIn string
+		if !l.Expires.IsZero() {
+			endsIn = time.Until(l.Expires).Round(time.Second).String()
+		}
+		rows = append(rows, []string{l.ID, cmp.Or(l.Platform, l.Kind), cmp.Or(l.Resource, "(being created)"), l.Owner, timeSince(l.Since), endsIn, l.Label, l.Repo})
 	}
 	return printColumns(cmd.OutOrStdout(), rows)
 }

@@ -33,8 +33,18 @@ or git state; 3 a --strict gap; 130 interrupted.`,
 		newRunCommand(),
 		newLsCommand(),
 		newDevicesCommand(),
+		newAppCommand(),
+		newBuildsCommand(),
+		newClaimCommand(),
+		newHeartbeatCommand(),
 		newReleaseCommand(),
+		newCheckCommand(),
+		newQueueCommand(),
+		newGCCommand(),
+		newPortCommand(),
 		newSimCommand(),
+		newGoldenCommand(),
+		newCloneCommand(),
 	)
 	return root
 }

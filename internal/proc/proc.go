@@ -26,6 +26,7 @@ type status struct {
 	parent, group, session int
 	start                  int64
 	stopped                bool
+	forked                 bool // it has run no program of its own since its parent made it
 	exited                 bool // a zombie
 }
 
@@ -71,7 +72,8 @@ func (id ID) Stopped() bool {
 // Ancestor is a process that this one descends from.
 type Ancestor struct {
 	ID
-	Name string // of its program, as the kernel shortens it
+	Name   string // of its program, as the kernel shortens it
+	Forked bool   // it is a copy of its parent, as a subshell is
 }
 
 // Ancestors returns this process's parent, then that one's parent, as far as they can be seen.
@@ -83,7 +85,7 @@ func Ancestors() []Ancestor {
 		if err != nil {
 			break
 		}
-		line = append(line, Ancestor{ID{PID: pid, Start: s.start, Boot: boot, Session: s.session}, s.name})
+		line = append(line, Ancestor{ID{PID: pid, Start: s.start, Boot: boot, Session: s.session}, s.name, s.forked})
 		pid = s.parent
 	}
 	return line

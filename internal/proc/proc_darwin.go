@@ -37,6 +37,7 @@ func groupMembers(group int) ([]status, error) {
 
 func statusOf(info *unix.KinfoProc) status {
 	const stopped, zombie = 4, 5 // SSTOP and SZOMB in sys/proc.h
+	const execed = 0x4000        // P_EXEC
 	session, err := unix.Getsid(int(info.Proc.P_pid))
 	if err != nil {
 		session = unknownSession
@@ -45,6 +46,7 @@ func statusOf(info *unix.KinfoProc) status {
 		name:    unix.ByteSliceToString(info.Proc.P_comm[:]),
 		parent:  int(info.Eproc.Ppid),
 		stopped: info.Proc.P_stat == stopped,
+		forked:  info.Proc.P_flag&execed == 0,
 		group:   int(info.Eproc.Pgid),
 		session: session,
 		start:   info.Proc.P_starttime.Nano(),

@@ -26,18 +26,22 @@ func inspect(pid int) (status, error) {
 
 // parseStat reads a line of /proc/PID/stat, whose second field is a name that may hold any character.
 func parseStat(line string) (status, error) {
-	const state, parent, group, session, threads, start = 0, 1, 2, 3, 17, 19 // places after the name
+	const state, parent, group, session, flags, threads, start = 0, 1, 2, 3, 6, 17, 19 // places after the name
+	const forkedNoExec = 0x40                                                          // PF_FORKNOEXEC in linux/sched.h
 	opening, closing := strings.IndexByte(line, '('), strings.LastIndexByte(line, ')')
 	fields := strings.Fields(line[closing+1:])
 	if opening < 0 || closing < opening || len(fields) <= start {
 		return status{}, fmt.Errorf("unexpected process status %q", line)
 	}
 	s := status{name: line[opening+1 : closing], stopped: fields[state] == "T"}
-	var errs [4]error
+	var errs [5]error
 	s.group, errs[0] = strconv.Atoi(fields[group])
 	s.session, errs[1] = strconv.Atoi(fields[session])
 	s.start, errs[2] = strconv.ParseInt(fields[start], 10, 64)
 	s.parent, errs[3] = strconv.Atoi(fields[parent])
+	var bits uint64
+	bits, errs[4] = strconv.ParseUint(fields[flags], 10, 64)
+	s.forked = bits&forkedNoExec != 0
 	// The first thread shows as a zombie while the others still run.
 	s.exited = fields[state] == "X" || fields[state] == "Z" && (fields[threads] == "1" || fields[threads] == "0")
 	return s, errors.Join(errs[:]...)

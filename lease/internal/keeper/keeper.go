@@ -51,6 +51,11 @@ func (k *Keeper) Close() error {
 	return errors.Join(append(errs, k.store.Close())...)
 }
 
+// Count returns how many leases this client holds in a pool.
+func (k *Keeper) Count(pool string) int {
+	return len(slices.DeleteFunc(k.holding(), func(h *Held) bool { return h.Pool != pool }))
+}
+
 func (k *Keeper) holding() []*Held {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -5,6 +5,7 @@ import "slices"
 // Plan is the answer to a want at one revision.
 type Plan struct {
 	Revision    int64
+	Max         int          // the limit that was applied
 	Resources   []string     // one for each lease to grant, empty for a slot; nil when the want must wait
 	Holders     []Lease      // the leases in its way
 	Ahead       []Waiter     // the waiters that come first
@@ -17,7 +18,7 @@ type Plan struct {
 // A want waits behind an earlier one even when there is room for it alone. Otherwise a stream
 // of small claims would starve a large one.
 func (s State) Plan(want Want) Plan {
-	plan := Plan{Revision: s.Revision}
+	plan := Plan{Revision: s.Revision, Max: want.Max}
 	for _, waiter := range s.Waiters {
 		if want.Chore || waiter.ID == want.ID {
 			break
