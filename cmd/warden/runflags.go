@@ -146,9 +146,10 @@ func (f *runFlags) registerKeys(cmd *cobra.Command) {
 }
 
 func parseRecord(text string) (config.Record, error) {
-	if text == "true" || text == "false" {
+	switch text {
+	case "true", "false":
 		return config.Record{On: text == "true"}, nil
-	} else if text == "" {
+	case "":
 		return config.Record{}, errors.New("it must be true, false or a folder")
 	}
 	dir, err := filepath.Abs(text)

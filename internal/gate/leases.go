@@ -110,7 +110,7 @@ func (r *run) release(shutdown bool) {
 		return
 	}
 	if shutdown {
-		r.emit(events.Step{Text: "shutting down devices"})
+		r.emit(events.Step{Text: "releasing devices"})
 	}
 	var releasing sync.WaitGroup
 	for _, station := range r.stations {

@@ -166,7 +166,7 @@ func TestMistakesInABatchAreRefused(t *testing.T) {
 	p.preset(nil)
 	for line, want := range map[string]string{
 		"batch":                                   "name a platform or a preset",
-		"batch nigthly":                           `did you mean "nightly"?`,
+		"batch nightlyy":                          `did you mean "nightly"?`,
 		"batch nightly":                           "no list of jobs",
 		"batch ios --jobs a":                      "no command",
 		"batch ios --jobs a true":                 "goes after --",
