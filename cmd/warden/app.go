@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -63,7 +64,12 @@ A device that has the build already is skipped.`,
 		Example: `  warden app ensure ios
   warden app ensure android --project shop --udid emulator-5554 --json
   warden run ios -- sh -c 'warden app ensure ios && maestro --device "$WARDEN_UDID_0" test flows'`,
-		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one platform: ios or android")
+			}
+			return nil
+		},
 		ValidArgs: []string{"ios", "android"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request, err := flags.request(cmd, args[0])

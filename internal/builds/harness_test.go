@@ -63,7 +63,7 @@ func newShop(t *testing.T, project keys) *shop {
 		"apps/shop/flows/cart.yaml":    "appId: com.example.shop\n---\n- launchApp\n",
 		"apps/shop/ios/native":         "one",
 	})}
-	s.env = []string{"PATH=" + s.lab + ":" + os.Getenv("PATH"), "LAB=" + s.lab, "HOME=" + s.lab, "WARDEN_HOME=" + s.lab + "/l'état", "WARDEN_SESSION_ID=me"}
+	s.env = []string{"PATH=" + s.lab + ":" + os.Getenv("PATH"), "LAB=" + s.lab, "HOME=" + s.lab, "WARDEN_HOME=" + s.lab + "/l'état", "WARDEN_SESSION_ID=me", "WARDEN_IDLE=off"}
 	return s
 }
 

@@ -2,6 +2,7 @@ package builds
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,9 +100,10 @@ func await(ctx context.Context, cmd *exec.Cmd, id proc.ID, timeout time.Duration
 	case <-ctx.Done():
 	case <-time.After(timeout):
 	}
-	_ = end(id) // the caller reports why it was ended
-	<-done
-	return fmt.Errorf("no end within %s", timeout)
+	if err := end(id); err != nil {
+		return err
+	}
+	return fmt.Errorf("no end within %s: %w", timeout, cmp.Or(<-done, context.DeadlineExceeded))
 }
 
 func end(id proc.ID) error {
