@@ -94,6 +94,9 @@ func (e *emulator) start(port int) (err error) {
 	if e.Process, err = proc.Identify(os.Getpid()); err != nil {
 		return err
 	}
+	if err := e.startCrashHandler(); err != nil {
+		return err
+	}
 	if err := serve(port, e.console); err != nil {
 		return err
 	}
@@ -114,6 +117,23 @@ func (e *emulator) start(port int) (err error) {
 	defer server.Close()
 	hello := "host:emulator:" + strconv.Itoa(port+1)
 	_, err = fmt.Fprintf(server, "%04x%s", len(hello), hello)
+	return err
+}
+
+// CrashHandlerVar, when set, gives each emulator a crash handler that shares its output and lasts
+// until the test ends. The property of the same name has its pid.
+const CrashHandlerVar = "STANDIN_CRASH_HANDLER"
+
+func (e *emulator) startCrashHandler() error {
+	self, err := os.Executable()
+	if err != nil || os.Getenv(CrashHandlerVar) == "" {
+		return err
+	}
+	handler, err := os.StartProcess(self, []string{"crashpad_handler"},
+		&os.ProcAttr{Files: []*os.File{nil, os.Stdout, os.Stderr}, Sys: &syscall.SysProcAttr{Setsid: true}})
+	if err == nil {
+		set(&e.Properties, CrashHandlerVar, strconv.Itoa(handler.Pid))
+	}
 	return err
 }
 

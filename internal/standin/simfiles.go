@@ -42,7 +42,7 @@ func (s *simctlState) runOtherTool(tool string, args []string) reply {
 
 // furnish writes what a first boot does.
 func (sim *Simulator) furnish() {
-	for _, file := range []string{SimPlist, SimRegistry} {
+	for _, file := range []string{SimPlist, SimRegistry, migrationPlist} {
 		path := filepath.Join(sim.DataPath, file)
 		if _, err := os.Stat(path); err != nil && os.MkdirAll(filepath.Dir(path), 0o755) == nil {
 			_ = os.WriteFile(path, []byte("file://"+sim.DataPath+"/wallpaper"), 0o644)

@@ -46,6 +46,9 @@ func Main() {
 		syscall.Exit(runXcrun(os.Getenv(simctlVar), os.Args[1:]))
 	case "ios":
 		syscall.Exit(runIOS(os.Getenv(phonesVar), os.Args[1:]))
+	case "crashpad_handler":
+		awaitRemoval(os.Getenv(androidVar))
+		syscall.Exit(0)
 	case "emulator":
 		syscall.Exit(runEmulator(os.Getenv(androidVar), os.Args[1:]))
 	}

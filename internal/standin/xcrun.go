@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // installed maps each iOS runtime to the models that it can run.
@@ -140,6 +141,9 @@ func (s *simctlState) list() reply {
 	}
 	for _, sim := range s.Simulators {
 		device := object{"udid": sim.UDID, "name": sim.Name, "state": sim.State, "isAvailable": sim.available(), "deviceTypeIdentifier": modelID(sim.Model), "dataPath": sim.DataPath}
+		if sim.Boots > 0 {
+			device["lastBootedAt"] = time.Unix(int64(sim.Boots), 0).UTC()
+		}
 		if !sim.available() {
 			device["availabilityError"] = "runtime profile not found"
 		}
