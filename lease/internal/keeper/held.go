@@ -59,7 +59,7 @@ func (h *Held) Track(pid int) (untrack func(), err error) {
 }
 
 func (h *Held) endLapsedLoans() error {
-	state, err := h.keeper.store.State(context.Background())
+	state, err := h.keeper.store.Leases(context.Background())
 	if err != nil {
 		return err
 	}

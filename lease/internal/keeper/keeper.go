@@ -93,22 +93,31 @@ func (k *Keeper) Acquire(ctx context.Context, want store.Want, wait time.Duratio
 		if onWait != nil && want.Queue {
 			onWait(plan)
 		}
-		if err := k.awaitTurn(ctx, plan); err != nil {
+		if err := k.awaitTurn(ctx, plan, wait-waited); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// awaitTurn returns when a want is worth another try. Those far back in the queue look less often,
-// or a long queue would spend the machine on reading the record after each change.
-func (k *Keeper) awaitTurn(ctx context.Context, plan store.Plan) error {
-	const front, perPlace, longest = 2, 8 * time.Millisecond, 250 * time.Millisecond
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(min(time.Duration(len(plan.Ahead)-front)*perPlace, longest)):
+// awaitTurn returns when a want is worth another try, and no later than about left from now.
+//
+// A want that is far back watches only the waiter half way to the front, who must go first. If all
+// read the whole record after each change, a long queue would use up the machine.
+func (k *Keeper) awaitTurn(ctx context.Context, plan store.Plan, left time.Duration) error {
+	const front, perPlace, longest, stale = 1, 8 * time.Millisecond, 200 * time.Millisecond, 2 * time.Second
+	if len(plan.Ahead) <= front {
+		return k.store.Await(ctx, plan.Revision)
 	}
-	return k.store.Await(ctx, plan.Revision)
+	for start := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(min(time.Duration(len(plan.Ahead))*perPlace, longest)):
+		}
+		if waits, err := k.store.Waits(ctx, plan.Ahead[(len(plan.Ahead)-1)/2].ID); err != nil || !waits || time.Since(start) > min(left, stale) {
+			return err
+		}
+	}
 }
 
 // Detach makes leases outlive this client, until ttl has passed.
@@ -181,7 +190,7 @@ func (k *Keeper) watchLeases(ctx context.Context) {
 			}
 			continue
 		}
-		state, err := k.store.State(ctx)
+		state, err := k.store.Leases(ctx)
 		for _, h := range held {
 			if errors.Is(err, store.ErrLost) {
 				h.lose(err)

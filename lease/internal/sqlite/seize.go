@@ -14,7 +14,7 @@ import (
 // the lease lapses and the next client starts over.
 func (s *Store) Seize(ctx context.Context, leases []store.Lease) (seized []store.Seized, err error) {
 	err = s.write(ctx, func(tx *sql.Tx) error {
-		state, _, err := loadState(tx)
+		state, err := loadLeases(tx)
 		if err != nil {
 			return err
 		}

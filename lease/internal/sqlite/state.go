@@ -34,13 +34,35 @@ func (s *Store) LastUses(ctx context.Context) (uses []store.Use, err error) {
 	return uses, err
 }
 
+// Leases implements store.Store.
+func (s *Store) Leases(ctx context.Context) (state store.State, err error) {
+	err = s.read(ctx, func(tx *sql.Tx) error {
+		state, err = loadLeases(tx)
+		return err
+	})
+	return state, err
+}
+
+// Waits implements store.Store.
+func (s *Store) Waits(ctx context.Context, wantID string) (bool, error) {
+	var process processColumn
+	err := s.read(ctx, func(tx *sql.Tx) error {
+		return tx.QueryRow(`SELECT coalesce((SELECT process FROM waiters WHERE id = ?), '')`, wantID).Scan(&process)
+	})
+	alive, stopped := process.Look()
+	return alive && !stopped, err
+}
+
+func loadLeases(tx *sql.Tx) (state store.State, err error) {
+	if err = tx.QueryRow(`SELECT n FROM revision`).Scan(&state.Revision); err == nil {
+		state.Leases, err = collect(tx, liveness{}.scanLease, selectLeases+`ORDER BY rowid`)
+	}
+	return state, err
+}
+
 // loadState also returns the ids of the waiters that have died, which the state leaves out.
 func loadState(tx *sql.Tx) (state store.State, dead []string, err error) {
-	if err := tx.QueryRow(`SELECT n FROM revision`).Scan(&state.Revision); err != nil {
-		return state, nil, err
-	}
-	seen := liveness{}
-	if state.Leases, err = collect(tx, seen.scanLease, selectLeases+`ORDER BY rowid`); err != nil {
+	if state, err = loadLeases(tx); err != nil {
 		return state, nil, err
 	}
 	if state.Quarantines, err = loadQuarantines(tx); err != nil {

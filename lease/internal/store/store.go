@@ -72,6 +72,10 @@ type Store interface {
 
 	// State returns the record at one moment.
 	State(ctx context.Context) (State, error)
+	// Leases is State with only its Revision and Leases, which cost the same however long the queue is.
+	Leases(ctx context.Context) (State, error)
+	// Waits reports whether a want is in the queue, and its client neither dead nor suspended.
+	Waits(ctx context.Context, wantID string) (bool, error)
 	// LastUses returns how each device was left by the last lease on it.
 	LastUses(ctx context.Context) ([]Use, error)
 	// Await returns soon after the record moves on from revision or a lease lapses. It may return early.
