@@ -169,6 +169,20 @@ func (s *survey) entriesOn(platform string, plan int) []string {
 	return s.plans[plan].entries
 }
 
+// idleFrame marks the app's root and navigators, unless a flow imports them. They are in the graph only for inference,
+// and what they write, such as a navigation ref, would tie every screen to every flow. It is nil when that cannot happen.
+func (s *survey) idleFrame(platform string) []bool {
+	if s.inference == nil || !s.bySymbol() {
+		return nil
+	}
+	files, reached := s.graphs[platform].Files, s.reached(platform)
+	idle := make([]bool, len(files))
+	for i, file := range files {
+		idle[i] = s.inference.apps[platform].InFrame(file.Path) && !reached[file.Path]
+	}
+	return idle
+}
+
 // unmapped returns the reason to run a flow whatever changed, if it has one. A flow that asks for
 // inference is never skipped for the want of it, or an edit to its ids would switch it off unseen.
 func (s *survey) unmapped(platform string, plan int) (Reason, bool) {

@@ -42,6 +42,7 @@ type scene struct {
 	entries   [][]*importgraph.Target // by plan
 	shell     []*importgraph.Target
 	screens   []bool // by file: where the shell ends
+	idle      []bool // by file: what no flow's way leads through
 }
 
 func (j *judge) impactsOn(ctx context.Context, platform string) ([]impact, error) {
@@ -64,7 +65,7 @@ func (j *judge) impactsOn(ctx context.Context, platform string) ([]impact, error
 	for i := range j.plans {
 		sc.entries[i] = targetsOf(graph, j.entriesOn(platform, i))
 	}
-	sc.reversed, sc.screens = reverseGraph(graph), j.screens(graph)
+	sc.reversed, sc.screens, sc.idle = reverseGraph(graph), j.screens(graph), j.idleFrame(platform)
 	impacts := make([]impact, len(j.changes.list))
 	work.Each(len(impacts), func(c int) {
 		if ctx.Err() == nil {
@@ -115,7 +116,7 @@ func (sc *scene) impactOf(c int) (impact impact) {
 			}
 		}
 	}
-	ways, callers := sc.follow(c, nil), sc.including(sc.fragments[c])
+	ways, callers := sc.follow(c, sc.idle), sc.including(sc.fragments[c])
 	for i, p := range sc.plans {
 		if !p.runsOn(sc.platform) {
 			continue
