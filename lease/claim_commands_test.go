@@ -168,8 +168,10 @@ func (m *machine) androidPhones() {
 	sdk := standin.NewAndroid(m.t)
 	emulator, phone, locked := sdk.Add(""), sdk.AddPhone(true), sdk.AddPhone(false)
 	m = m.as(sdk.Env()...)
-	acts := func(serial string) []string { // the list asks an emulator for its AVD's name
-		return slices.DeleteFunc(sdk.Calls(serial), func(call string) bool { return strings.HasSuffix(call, "avd name") })
+	acts := func(serial string) []string { // the list asks an emulator for its AVD's name, and a phone for its version
+		return slices.DeleteFunc(sdk.Calls(serial), func(call string) bool {
+			return strings.HasSuffix(call, "avd name") || strings.Contains(call, "getprop ro.build.version.sdk")
+		})
 	}
 	before := len(acts(emulator)) + len(acts(phone))
 	m.everyCommand("android", emulator)
@@ -183,6 +185,25 @@ func (m *machine) androidPhones() {
 	for _, call := range acts(phone) {
 		if strings.Contains(call, "reboot") || strings.Contains(call, "kill") {
 			m.t.Errorf("the phone got %q", call)
+		}
+	}
+}
+
+func (m *machine) iPhones() {
+	const paired, unpaired = "00008110-000A1B2C3D4E5F01", "00008110-000A1B2C3D4E5F02"
+	phones := standin.NewIPhones(m.t, standin.IPhone{UDID: paired, Name: "Ann's"}, standin.IPhone{UDID: unpaired, Unpaired: true})
+	phones.Setenv()
+	m.env = append(os.Environ(), "WARDEN_HOME="+m.home, "WARDEN_SESSION_ID=me", "WARDEN_IDLE=off")
+	_, refusal := m.warden(1, "claim", "ios", "--udid", unpaired)
+	m.contains(refusal, "unpaired", "ios pair")
+	equal(m.t, "a phone without being asked for", m.claim("ios").Physical, false)
+	equal(m.t, "adopted", m.claim("ios", "--adopt", "--max", "2").ID, paired)
+	m.warden(0, "release", "--mine", "--shutdown")
+	equal(m.t, "simctl calls with a phone", len(m.sim.Calls("00008110")), 0)
+	_, calls := phones.State()
+	for _, call := range calls {
+		if !strings.Contains(call, "list") && !strings.Contains(call, "info") {
+			m.t.Errorf("a phone got %q", call)
 		}
 	}
 }

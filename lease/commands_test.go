@@ -44,6 +44,7 @@ func TestCommands(t *testing.T) {
 		"release --bad":                      (*machine).releaseBad,
 		"ports":                              (*machine).ports,
 		"others' devices are left alone":     (*machine).othersDevices,
+		"iphones":                            (*machine).iPhones,
 		"android phones":                     (*machine).androidPhones,
 		"idle devices go off by themselves":  (*machine).reaper,
 		"the reaper goes with its home":      (*machine).reaperWithoutHome,
