@@ -79,7 +79,7 @@ func (h *Hold) judge(ctx context.Context, err error) error {
 	if !ok {
 		return err
 	}
-	reason, own := strings.TrimSuffix(dead.Reason+": "+dead.Output, ": "), h.device.Owned && !h.borrowed()
+	reason, own := strings.TrimSuffix(dead.Reason+": "+dead.Output, ": "), h.device.Owned && !h.Borrowed()
 	h.pool.suspects.add(suspect{h.pool.platform, h.device.ID, reason, own})
 	if !own {
 		return err // a phone may only have been unplugged

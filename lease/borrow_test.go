@@ -67,7 +67,7 @@ func TestIdsThatAreNotTheChildsToBorrowAreIgnored(t *testing.T) {
 	must(t, err)
 	holds, ids := ready(t, l.manager("me", foreign[0], released[0], otherPlatform[0], port), web(1, 2))
 	equal(t, "device", ids, "phone-2")
-	equal(t, "borrowed", holds[0].borrowed(), false)
+	equal(t, "borrowed", holds[0].Borrowed(), false)
 }
 
 func TestALendersReleaseEndsTheBorrowersRunners(t *testing.T) {

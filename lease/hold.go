@@ -45,7 +45,8 @@ func (h *Hold) Context() context.Context { return h.held.Context() }
 // out again. Call it before the process may run, and untrack once the whole group has gone.
 func (h *Hold) Track(pid int) (untrack func(), err error) { return h.held.Track(pid) }
 
-func (h *Hold) borrowed() bool { return h.held.Pool == store.Loans }
+// Borrowed reports whether the device is on loan from the warden that started this one.
+func (h *Hold) Borrowed() bool { return h.held.Pool == store.Loans }
 
 // Release ends the groups that are still tracked and frees the lease, even if the device does not
 // answer. With shutdown it first shuts the device down, unless that is a phone, borrowed, or adopted
@@ -61,5 +62,5 @@ func (h *Hold) Release(ctx context.Context, shutdown bool) error {
 }
 
 func (h *Hold) mayShutDown() bool {
-	return !h.borrowed() && !h.device.Physical && (h.device.Owned || h.started.Load())
+	return !h.Borrowed() && !h.device.Physical && (h.device.Owned || h.started.Load())
 }

@@ -35,9 +35,9 @@ type bootError struct{ error }
 func (e bootError) Unwrap() error { return e.error }
 
 func (h *Hold) ready(ctx context.Context) error {
-	if h.borrowed() || h.device.State == devices.Booted {
+	if h.Borrowed() || h.device.State == devices.Booted {
 		err := h.probe(ctx)
-		if h.borrowed() || h.device.Physical || !isDead(err) {
+		if h.Borrowed() || h.device.Physical || !isDead(err) {
 			h.settled = true
 			if err != nil || h.pool.remembered {
 				return err

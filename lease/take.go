@@ -80,7 +80,7 @@ func (m *Manager) detach(ctx context.Context, holds []*Hold, ttl time.Duration, 
 func (h *Hold) readyOrReplace(ctx context.Context, tell func(string)) (devices.Device, error) {
 	for {
 		device, err := h.Ready(ctx)
-		if !isDead(err) || ctx.Err() != nil || h.borrowed() || len(h.pool.udids) > 0 {
+		if !isDead(err) || ctx.Err() != nil || h.Borrowed() || len(h.pool.udids) > 0 {
 			return device, err
 		}
 		if tell != nil {

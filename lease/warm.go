@@ -39,7 +39,7 @@ func (h *Hold) remember(ctx context.Context) error {
 }
 
 func (h *Hold) markUp(ctx context.Context, memo string) error {
-	if !h.device.Owned || h.borrowed() {
+	if !h.device.Owned || h.Borrowed() {
 		return nil
 	}
 	return h.store.MarkUp(ctx, store.Up{Pool: h.pool.platform, Resource: h.device.ID, Memo: memo})

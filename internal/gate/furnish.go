@@ -43,22 +43,6 @@ func (s *deviceStation) furnish(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *deviceStation) slim(ctx context.Context) *events.Slim {
-	slimmer, ok := s.hold.Driver().(devices.Slimmer)
-	if !ok || !s.plan.Run.Slim.On {
-		return nil
-	}
-	s.status(events.Slimming)
-	result, err := slimmer.Slim(ctx, s.device.ID, s.plan.Run.Slim.Keep)
-	fmt.Fprintf(s.setupLog, "# slim: %d services are off\n", len(result.Disabled))
-	slim := &events.Slim{Disabled: len(result.Disabled)}
-	if err != nil && ctx.Err() == nil {
-		slim.Error = err.Error()
-		s.warn("%s was not slimmed, and runs as it is: %v", s.device.Name, err)
-	}
-	return slim
-}
-
 func (s *deviceStation) install(ctx context.Context) (*events.App, error) {
 	if s.plan.App == nil {
 		return nil, nil

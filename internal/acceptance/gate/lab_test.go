@@ -30,6 +30,20 @@ func TestSlimKeepsWhatTheAppNeeds(t *testing.T) {
 	contains(t, p.runAll(2).stderr, "slim.keep", "push")
 }
 
+func TestARunWithoutSlimUndoesAnEarlierRuns(t *testing.T) {
+	p := newProject(t, nil, "a")
+	p.runAll(0, "--slim", "--no-shutdown")
+	p.runAll(0, "--no-shutdown")
+	if off := p.sim.Devices()[0].Disabled; len(off) > 0 {
+		t.Errorf("still off: %v", off)
+	}
+	p.start("sim", "slim", p.runAll(0, "--no-shutdown").Setup[0].UDID).wait(0)
+	p.runAll(0)
+	if len(p.sim.Devices()[0].Disabled) == 0 {
+		t.Error("a run undid what the user slimmed by hand")
+	}
+}
+
 func TestADeviceThatDiesIsQuarantinedAndItsFlowsRunOnAnother(t *testing.T) {
 	p := newProject(t, keys{"max": 1, "runner": sh(firstTime(killSimulator + "exit 1"))}, "a", "b")
 	r := p.runAll(0)
