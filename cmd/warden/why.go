@@ -1,6 +1,9 @@
 package main
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"warden/affected"
@@ -31,10 +34,24 @@ func newWhyCommand() *cobra.Command {
 func (f *whyFlags) run(cmd *cobra.Command, args []string) error {
 	last := len(args) - 1
 	opts, err := f.options(args[:last:last])
-	if err != nil {
+	if err == nil {
+		return f.print(cmd, opts, args[last])
+	}
+	if everySuite := last == 0 && !f.json && opts.Config != nil && len(opts.Config.Suites) > 1; !everySuite {
 		return err
 	}
-	selection, err := affected.Why(cmd.Context(), opts, args[last])
+	for _, name := range slices.Sorted(maps.Keys(opts.Config.Suites)) {
+		opts.Suite = opts.Config.Suites[name]
+		explain.WriteNotes(cmd.OutOrStdout(), "suite", []string{name})
+		if err := f.print(cmd, opts, args[last]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *whyFlags) print(cmd *cobra.Command, opts affected.Options, file string) error {
+	selection, err := affected.Why(cmd.Context(), opts, file)
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}

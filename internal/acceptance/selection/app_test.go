@@ -67,6 +67,14 @@ func TestWhy(t *testing.T) {
 	w.expectStderr(w.warden("why", "src/prices.ts"), 2, "does not exist")
 }
 
+func TestWhyCoversEverySuite(t *testing.T) {
+	w := newWorkspace(t, files{
+		"warden.config.json": `{"e2e": {"a": {"platform": "ios"}, "b": {"platform": "web", "runAll": ["x"]}}}`, "flows/f.yaml": maestroFlow, "x": "",
+	}, "")
+	w.expect(w.warden("why", "x"), "suite: a\nios  0 of 1 flow(s)\n  reached no flow: x\nsuite: b\nweb  1 of 1 flow(s)\n  ● f  required\n      runAll   x\n")
+	w.expectStderr(w.warden("why", "x", "--json"), 2, "name one of: a, b")
+}
+
 func TestCoverage(t *testing.T) {
 	shipped := files{
 		"index.js": imports("./boot", "./src/cart", "./src/help", "./src/about"), "boot.js": "", "unshipped.js": "",
