@@ -49,6 +49,9 @@ func (m *Manager) Claim(ctx context.Context, req Request) ([]*Hold, error) {
 	if err != nil {
 		return nil, badRequest("%v", err)
 	}
+	if err := m.liftCooledQuarantines(ctx, req.Platform); err != nil {
+		return nil, err
+	}
 	lenders, err := m.lenders(ctx, req.Platform)
 	if err != nil {
 		return nil, err

@@ -63,6 +63,20 @@ func TestABadDeviceIsQuarantinedAndReplacedWithinMax(t *testing.T) {
 	equal(t, "device", ids, "phone-1")
 }
 
+func TestOnlyWardensOwnQuarantinesLapse(t *testing.T) {
+	l := newLab(t, "phone-1+", "phone-2+")
+	holds, _ := ready(t, l.manager("ann"), web(2, 2))
+	must(t, holds[0].Quarantine(t.Context(), "crashed"))
+	_, err := l.manager("ann").Release(t.Context(), ReleaseRequest{UDIDs: []string{"phone-2"}, Bad: "cracked"})
+	must(t, err)
+
+	later := l.manager("bob")
+	later.coolOff = 0
+	holds, _ = ready(t, later, web(1, 2))
+	equal(t, "device", holds[0].device.ID, "phone-1")
+	equal(t, "quarantined", l.quarantined(), "phone-2: cracked;")
+}
+
 func TestAWaiterIsNotGivenWhatWasQuarantinedMeanwhile(t *testing.T) {
 	l := newLab(t, "phone-1+")
 	holds, _ := ready(t, l.manager("ann"), web(1, 1))

@@ -27,6 +27,7 @@ type Manager struct {
 	getenv       func(string) string
 	driver       func(platform string) (devices.Driver, error)
 	freeMemory   func() (bytes uint64, known bool)
+	coolOff      time.Duration // after which a device that warden quarantined is tried again
 	shutdownWait time.Duration // after which a device that has not shut down is given up on
 	suspects     suspects
 
@@ -52,6 +53,7 @@ func Open(home string) (*Manager, error) {
 	return &Manager{
 		home:         home,
 		freeMemory:   freeMemory,
+		coolOff:      time.Hour,
 		shutdownWait: 30 * time.Second,
 		store:        db,
 		keeper:       keeper.New(db),

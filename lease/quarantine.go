@@ -30,14 +30,31 @@ func publicQuarantine(q store.Quarantine) Quarantine {
 }
 
 func (m *Manager) putInQuarantine(ctx context.Context, platform, id, reason string) error {
-	reason = cmp.Or(strings.Join(strings.Fields(reason), " "), "no reason was given")
+	return m.recordQuarantine(ctx, store.Quarantine{Pool: platform, Resource: id, Reason: reason})
+}
+
+func (m *Manager) recordQuarantine(ctx context.Context, q store.Quarantine) error {
+	reason := cmp.Or(strings.Join(strings.Fields(q.Reason), " "), "no reason was given")
 	if letters := []rune(reason); len(letters) > maxReason {
 		reason = string(letters[:maxReason]) + "…"
 	}
-	return m.store.Quarantine(context.WithoutCancel(ctx), store.Quarantine{Pool: platform, Resource: id, Reason: reason, Owner: m.owner})
+	q.Reason, q.Owner = reason, m.owner
+	return m.store.Quarantine(context.WithoutCancel(ctx), q)
 }
 
-// Quarantine releases the device without its help, and nobody is given it until it is unquarantined.
+// liftCooledQuarantines gives another try to the devices that warden itself found bad a while ago.
+// A reboot mends most, and without this a shared machine would run out of devices over its life.
+func (m *Manager) liftCooledQuarantines(ctx context.Context, platform string) error {
+	state, err := m.store.State(ctx)
+	for _, q := range state.Quarantines {
+		if q.Pool == platform && !q.ByHand && time.Since(q.Since) >= m.coolOff {
+			err = errors.Join(err, m.store.Unquarantine(ctx, q.Pool, q.Resource))
+		}
+	}
+	return err
+}
+
+// Quarantine releases the device without its help, and nobody is given it for an hour, or until it is unquarantined.
 // It is asked to shut down, if Release would. After a release or a loss Quarantine does nothing, as
 // the device may be another's by then.
 func (h *Hold) Quarantine(ctx context.Context, reason string) error {

@@ -241,7 +241,7 @@ func (r *release) quarantine(ctx context.Context, picked []store.Lease) error {
 		if lease = firstLender(r.before, lease); !lease.IsDevice() || lease.Resource == "" {
 			continue
 		}
-		if err := r.putInQuarantine(ctx, lease.Pool, lease.Resource, r.req.Bad); err != nil {
+		if err := r.recordQuarantine(ctx, store.Quarantine{Pool: lease.Pool, Resource: lease.Resource, Reason: r.req.Bad, ByHand: true}); err != nil {
 			return err
 		}
 		r.done.Quarantined = append(r.done.Quarantined, lease.Resource)

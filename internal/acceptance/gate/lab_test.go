@@ -72,16 +72,17 @@ func TestAFailedFlowLeavesAHealthyDeviceInService(t *testing.T) {
 }
 
 // builtApp is a project whose build notes itself, and what is leased meanwhile.
-func builtApp(p *project, build string) {
-	p.configure(keys{"app": true, "runner": sh(`[ -d "$WARDEN_APP_PATH" ]`)}, []keys{{
+func builtApp(p *project, runner, build string) {
+	p.configure(keys{"app": true, "runner": sh(runner + `[ -d "$WARDEN_APP_PATH" ]`)}, []keys{{
 		"name": "shop", "bundleId": keys{"ios": "com.shop"}, "fingerprint": keys{"command": "echo abc123"}, "build": keys{"ios": build},
 	}})
 }
 
 func TestTheAppIsBuiltOnceBeforeAnyLeaseAndInstalledOnlyWhereItIsMissing(t *testing.T) {
 	p := newProject(t, nil, "a", "b")
-	builtApp(p, note(`built with $("$WARDEN" ls --json | grep -c '"ios"') devices`)+`mkdir -p build/Shop.app; echo com.shop > build/Shop.app/Info.plist; echo "$PWD/build/Shop.app"`)
-	r := p.runAll(0, "--count", "2", "--setup", meet, "--no-shutdown")
+	// The flows meet, so that both devices have been set up before the run can end.
+	builtApp(p, meet, note(`built with $("$WARDEN" ls --json | grep -c '"ios"') devices`)+`mkdir -p build/Shop.app; echo com.shop > build/Shop.app/Info.plist; echo "$PWD/build/Shop.app"`)
+	r := p.runAll(0, "--count", "2", "--no-shutdown")
 	for i, device := range p.sim.Devices() {
 		if app := r.Setup[i].App; len(device.Apps) != 1 || app == nil || app.Skipped || app.Source != "build" {
 			t.Errorf("device %d has %v, reported as %+v", i, device.Apps, app)
@@ -101,7 +102,7 @@ func TestTheAppIsBuiltOnceBeforeAnyLeaseAndInstalledOnlyWhereItIsMissing(t *test
 
 func TestAFailedBuildTouchesNoDevice(t *testing.T) {
 	p := newProject(t, nil, "a")
-	builtApp(p, "echo no signing identity; exit 65")
+	builtApp(p, "", "echo no signing identity; exit 65")
 	r := p.runAll(1)
 	r.expect("a not-run")
 	contains(t, r.stderr, "no signing identity", "logs/build.log")

@@ -11,7 +11,8 @@ import (
 // Quarantine implements store.Store.
 func (s *Store) Quarantine(ctx context.Context, q store.Quarantine) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
-		return announce(tx, `INSERT OR IGNORE INTO quarantines VALUES (?, ?, ?, ?, ?)`, q.Pool, q.Resource, q.Reason, q.Owner, time.Now().UnixMilli())
+		return announce(tx, `INSERT INTO quarantines VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET by_hand = max(by_hand, excluded.by_hand)`,
+			q.Pool, q.Resource, q.Reason, q.Owner, time.Now().UnixMilli(), q.ByHand)
 	})
 }
 
@@ -25,10 +26,10 @@ func (s *Store) Unquarantine(ctx context.Context, pool, resource string) error {
 func loadQuarantines(tx *sql.Tx) ([]store.Quarantine, error) {
 	return collect(tx, func(row *sql.Rows) (q store.Quarantine, err error) {
 		var since int64
-		err = row.Scan(&q.Pool, &q.Resource, &q.Reason, &q.Owner, &since)
+		err = row.Scan(&q.Pool, &q.Resource, &q.Reason, &q.Owner, &since, &q.ByHand)
 		q.Since = time.UnixMilli(since)
 		return q, err
-	}, `SELECT pool, resource, reason, owner, since FROM quarantines ORDER BY since, resource`)
+	}, `SELECT pool, resource, reason, owner, since, by_hand FROM quarantines ORDER BY since, resource`)
 }
 
 // MarkUp implements store.Store.

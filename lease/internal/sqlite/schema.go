@@ -72,6 +72,7 @@ CREATE TABLE quarantines (
 	reason   TEXT NOT NULL,
 	owner    TEXT NOT NULL,
 	since    INTEGER NOT NULL,
+	by_hand  INTEGER NOT NULL,
 	PRIMARY KEY (pool, resource)
 ) STRICT, WITHOUT ROWID;
 

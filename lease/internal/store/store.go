@@ -151,6 +151,7 @@ type Quarantine struct {
 	Pool, Resource string
 	Reason, Owner  string
 	Since          time.Time
+	ByHand         bool // a person said so, and only a person lifts it
 }
 
 // Up is a device that was last seen running. It is a hint: anyone may have shut the device down since.
