@@ -15,7 +15,7 @@ import (
 
 // batchSize is how many files esbuild parses in one call. It holds all their syntax trees
 // until it returns, so this bounds memory.
-const batchSize = 48
+const batchSize = 32
 
 // walker builds a graph breadth first. Each wave of files is read and resolved in parallel,
 // and then added in order, so the graph does not depend on timing.
