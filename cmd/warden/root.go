@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -46,6 +47,7 @@ or git state; 3 a --strict gap; 130 interrupted.`,
 		newGoldenCommand(),
 		newCloneCommand(),
 	)
+	root.AddCommand(slices.Concat(historyCommands(), suiteCommands(), viewerCommands(), tuiCommands(), sharingCommands())...)
 	return root
 }
 
