@@ -13,6 +13,8 @@ type Config struct {
 	Suites   map[string]*Suite `json:"e2e"`
 	Projects []Project         `json:"projects"`
 	Batches  map[string]*Batch `json:"batches"`
+	// KeepRuns is how many run folders stay on disk.
+	KeepRuns int `json:"keepRuns" default:"50" min:"1"`
 
 	// Path is the config file, absolute and with its folder's symbolic links resolved.
 	Path string `json:"-"`
@@ -20,6 +22,13 @@ type Config struct {
 	Dir string `json:"-"`
 	// Files holds Path and every file that it imports, absolute.
 	Files []string `json:"-"`
+	// Overrides lists the values that were written over the file's, in the order that they were applied.
+	Overrides []Override `json:"-"`
+}
+
+// Override is one value written over the config. From is a variable's name, or "--config" for the -c flag.
+type Override struct {
+	Path, From, Value string
 }
 
 // Suite is a set of flows, the rules that select them and the way to run them.
@@ -45,6 +54,8 @@ type Suite struct {
 	Unmapped       string            `json:"unmapped" enum:"run,skip" default:"run"`
 	Unmatched      string            `json:"unmatched" enum:"report,run-all,skip" default:"report"`
 	Required       bool              `json:"required" default:"true"`
+	Tags           []string          `json:"tags"`
+	Serial         bool              `json:"serial"`
 	Flows          []FlowRule        `json:"flows" keyed:"Key"`
 	Fragments      []Coverage        `json:"fragments" keyed:"Key"`
 	Run                              // the running keys before a platform overrides them; see RunOn
@@ -94,6 +105,9 @@ type FlowRule struct {
 	MaxDepth  *int          `json:"maxDepth" min:"0"`
 	Timeout   time.Duration `json:"timeout" min:"1"`
 	Retry     *int          `json:"retry" min:"0"`
+	Tags      []string      `json:"tags"`
+	Serial    *bool         `json:"serial"`
+	Cache     *bool         `json:"cache"`
 }
 
 // Run holds the keys that say how flows run on one platform.
@@ -122,6 +136,10 @@ type Run struct {
 	Setup        string            `json:"setup"`
 	Slim         Slim              `json:"slim"`
 	Record       Record            `json:"record"`
+	// Secrets names the variables whose values are masked, besides those that look like secrets.
+	Secrets  []string `json:"secrets"`
+	Cache    bool     `json:"cache"`
+	FailFast bool     `json:"failFast"`
 }
 
 // Slim says whether to stop a device's idle services. It is written as true, false or { keep }.
