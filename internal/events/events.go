@@ -28,6 +28,12 @@ type Job struct {
 	Required bool
 }
 
+// AppFound names the build that the run installs.
+type AppFound struct{ Hash string }
+
+// Resized says that the run needs only this many workers, as some jobs are cached. It comes before any has a device.
+type Resized struct{ Workers int }
+
 // Step says what the run as a whole is busy with; an empty Text says that it is the workers' turn.
 type Step struct{ Text string }
 
@@ -94,6 +100,7 @@ type Slim struct {
 type AttemptStarted struct {
 	Job, Worker, Try, Pass int
 	UDID, Log, OutDir      string
+	Device, Runtime        string // the device's name and OS version
 }
 
 // AttemptEnded closes the job's newest attempt.
@@ -124,6 +131,7 @@ type JobEnded struct {
 	Job     int
 	Verdict Verdict
 	Note    string
+	Cached  string // if not empty, why the flow passed without running
 }
 
 // Verdict is the result of a flow; it is empty while the flow is queued or running.

@@ -14,6 +14,7 @@ type State struct {
 	Passes          int
 	Started, Now    time.Time // Now is the time of the newest event
 	Step            string
+	AppHash         string // empty when nothing is installed
 	Flows           []Flow
 	Workers         []Worker
 	Setups          []SetupEnded
@@ -27,12 +28,14 @@ type Flow struct {
 	Job
 	Verdict  Verdict
 	Note     string // why it did not run, or did not use all its tries
+	Cached   string // if not empty, why it passed without running
 	Attempts []Attempt
 }
 
 // Attempt is one start of a runner. End is zero while it runs.
 type Attempt struct {
 	AttemptStarted
+	At  time.Time
 	End AttemptEnded
 }
 
@@ -44,10 +47,10 @@ type Worker struct {
 	Job    int // what it is Running
 }
 
-// Tally counts flows. Flaky flows count as Passed too; optional ones that did not pass count apart.
+// Tally counts flows. Flaky and cached flows count as Passed too; optional ones that did not pass count apart.
 type Tally struct {
-	Passed, Flaky, Failed, NotRun  int
-	OptionalFailed, OptionalNotRun int
+	Passed, Flaky, Cached, Failed, NotRun int
+	OptionalFailed, OptionalNotRun        int
 }
 
 // Done is the number of flows that have a verdict.
@@ -68,6 +71,8 @@ func (s *State) Tally() Tally {
 			t.Passed++
 			if flow.Flaky() {
 				t.Flaky++
+			} else if flow.Cached != "" {
+				t.Cached++
 			}
 		case Failed:
 			*failed++
@@ -126,6 +131,8 @@ func (e RunStarted) apply(s *State) {
 }
 
 func (e Step) apply(s *State)       { s.Step = e.Text }
+func (e AppFound) apply(s *State)   { s.AppHash = e.Hash }
+func (e Resized) apply(s *State)    { s.Workers = s.Workers[:e.Workers] }
 func (Note) apply(*State)           {}
 func (Interrupted) apply(s *State)  { s.Interrupted = true }
 func (e Warning) apply(s *State)    { s.Warnings = append(s.Warnings, e.Text) }
@@ -142,7 +149,7 @@ func (e WorkerChanged) apply(s *State) {
 func (e AttemptStarted) apply(s *State) {
 	flow, worker := &s.Flows[e.Job], &s.Workers[e.Worker]
 	flow.Verdict, flow.Note = "", ""
-	flow.Attempts = append(flow.Attempts, Attempt{AttemptStarted: e})
+	flow.Attempts = append(flow.Attempts, Attempt{AttemptStarted: e, At: s.Now})
 	worker.Status, worker.Since, worker.Job = Running, s.Now, e.Job
 }
 
@@ -154,7 +161,8 @@ func (e AttemptEnded) apply(s *State) {
 }
 
 func (e JobEnded) apply(s *State) {
-	s.Flows[e.Job].Verdict, s.Flows[e.Job].Note = e.Verdict, e.Note
+	flow := &s.Flows[e.Job]
+	flow.Verdict, flow.Note, flow.Cached = e.Verdict, e.Note, e.Cached
 }
 
 func (e RunEnded) apply(s *State) {

@@ -33,7 +33,7 @@ func (s *deviceStation) attempt(ctx context.Context, job *entry, pass int) event
 	a := &attempt{deviceStation: s, job: job, name: attemptName(job, job.starts), end: events.AttemptEnded{Job: job.index}}
 	job.starts++
 	started := events.AttemptStarted{
-		Job: job.index, Worker: s.worker, Try: job.try, Pass: pass, UDID: s.device.ID,
+		Job: job.index, Worker: s.worker, Try: job.try, Pass: pass, UDID: s.device.ID, Device: s.device.Name, Runtime: s.device.Runtime,
 		Log: "logs/" + a.name + ".log", OutDir: "out/" + a.name,
 	}
 	outDir := filepath.Join(s.dir, started.OutDir)

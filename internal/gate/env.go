@@ -43,8 +43,33 @@ func InheritedEnv() map[string]string {
 	return env
 }
 
+// Env returns the variables of env and envFile, with their ports not filled in, and each inherited one
+// that a command names as {env.NAME}. Secrets are not masked.
+func (g *Gate) Env() map[string]string {
+	env := map[string]string{}
+	for _, name := range g.named() {
+		if value, ok := g.inherited[name]; ok {
+			env[name] = value
+		}
+	}
+	maps.Copy(env, g.env)
+	return env
+}
+
+// named returns the NAME of each {env.NAME} in a command.
+func (g *Gate) named() []string {
+	names := slices.Concat(g.before.Variables(), g.setup.Variables(), g.after.Variables())
+	for _, s := range g.serves {
+		names = slices.Concat(names, s.command.Variables(), s.ready.Variables())
+	}
+	if g.plan.Runner != nil {
+		names = append(names, g.plan.Runner.Variables()...)
+	}
+	return names
+}
+
 // loadEnv lays env over each envFile in turn.
-func loadEnv(plan Plan, inherited map[string]string) (map[string]subst.Template, error) {
+func loadEnv(plan Plan, inherited map[string]string) (map[string]string, error) {
 	known := maps.Clone(inherited)
 	// A dotenv file expands $NAME as it is read, and ports are not leased yet, so they expand to themselves.
 	for name := range portEnv(make([]int, len(plan.Run.Ports))) {
@@ -65,14 +90,12 @@ func loadEnv(plan Plan, inherited map[string]string) (map[string]subst.Template,
 		maps.Copy(plain, parsed)
 	}
 	maps.Copy(plain, plan.Run.Env)
-	env := map[string]subst.Template{}
 	for name, value := range plain {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
 			return nil, fmt.Errorf("env: %q cannot be set: a name is not empty and has no = or NUL, and a value has no NUL", name)
 		}
-		env[name] = subst.Ports(value)
 	}
-	return env, nil
+	return plain, nil
 }
 
 // parseDotenv lets $NAME stand for a known variable too. The parser expands only what the text itself
@@ -150,7 +173,7 @@ func (g *Gate) runValues(dir string, ports []int, leases []string, app builds.Bu
 	v := with(subst.Values{Env: g.inherited}, map[string]string{subst.Platform: g.plan.Platform, subst.OutDir: dir}, nil)
 	var unset error
 	for _, name := range slices.Sorted(maps.Keys(g.env)) {
-		value, err := g.env[name].Expand(subst.Values{Env: own})
+		value, err := subst.Ports(g.env[name]).Expand(subst.Values{Env: own})
 		if err != nil {
 			unset = explainMissing("env."+name, err)
 			continue

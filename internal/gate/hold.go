@@ -26,7 +26,7 @@ func (g *Gate) Hold(ctx context.Context, host Host, use func(context.Context, He
 	stream := events.NewStream(time.Now, host.Readers...)
 	r := &run{Gate: g, host: host, emit: stream.Emit, prepared: make(chan struct{})}
 	close(r.prepared)
-	r.emit(events.RunStarted{Platform: g.plan.Platform, Workers: g.workers()})
+	r.emit(events.RunStarted{Platform: g.plan.Platform, Workers: g.workers(nil)})
 	err := r.hold(ctx, use)
 	r.cleanUp(!g.plan.KeepUp && (err == nil || errors.Is(err, context.Canceled)))
 	r.emit(events.RunEnded{})
@@ -36,6 +36,9 @@ func (g *Gate) Hold(ctx context.Context, host Host, use func(context.Context, He
 func (r *run) hold(ctx context.Context, use func(context.Context, Held) error) error {
 	ctx, r.abort = context.WithCancelCause(ctx)
 	defer r.abort(nil)
+	if err := r.begin(ctx); err != nil {
+		return err
+	}
 	if err := r.claim(ctx); err != nil {
 		return err
 	}

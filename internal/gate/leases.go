@@ -20,17 +20,19 @@ func (r *run) request(count int, onWait func(string)) lease.Request {
 	}
 }
 
-// claim gets the app, then the devices and then the ports, so that the run holds nothing while it builds or waits.
-func (r *run) claim(ctx context.Context) (err error) {
+// begin gets the app, so that the run holds nothing while it builds.
+func (r *run) begin(ctx context.Context) (err error) {
 	// after runs even if the claim fails, with all that needs no lease.
 	r.values, _ = r.runValues(r.dir, nil, nil, r.build)
 	if r.leases, err = lease.Open(r.host.Home); err != nil {
 		return err
 	}
-	if err := r.ensureApp(ctx); err != nil {
-		return err
-	}
-	holds, err := r.leases.Claim(ctx, r.request(r.workers(), r.step))
+	return r.ensureApp(ctx)
+}
+
+// claim gets the devices and then the ports, so that the run holds nothing while it waits.
+func (r *run) claim(ctx context.Context) error {
+	holds, err := r.leases.Claim(ctx, r.request(r.workers(r.jobs), r.step))
 	if err != nil {
 		return err
 	}
@@ -72,6 +74,7 @@ func (r *run) ensureApp(ctx context.Context) (err error) {
 	if r.build, err = builds.Ensure(ctx, request); err != nil {
 		return logged{err, name}
 	}
+	r.emit(events.AppFound{Hash: r.build.Hash})
 	return nil
 }
 
@@ -109,7 +112,7 @@ func (r *run) release(shutdown bool) {
 	if r.leases == nil {
 		return
 	}
-	if shutdown {
+	if shutdown && len(r.stations) > 0 {
 		r.emit(events.Step{Text: "releasing devices"})
 	}
 	var releasing sync.WaitGroup

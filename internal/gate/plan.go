@@ -30,6 +30,11 @@ type Job struct {
 	Order int
 	// StopOnFailure leaves the later ordered jobs not run unless this one passes.
 	StopOnFailure bool
+	// Serial runs the job alone, after all the rest. One serial ordered job makes them all so.
+	Serial bool
+	// Cached, if not empty, says why the job need not run: it passes, and takes no device.
+	// An ordered job still runs if a later one does, which may rely on its state.
+	Cached string
 }
 
 // Plan is one run on one platform.
@@ -48,6 +53,13 @@ type Plan struct {
 	Adopt  bool
 	UDIDs  []string // the only devices that will do, if any are named
 	KeepUp bool     // leave devices booted after a pass
+	// FailFast stops the run once a required job has failed its last try.
+	FailFast bool
+	// Recall may be nil. It is asked once, before any lease, with the hash of the app's build
+	// (empty when nothing is installed), and returns Job.Cached by job id.
+	Recall func(appHash string) map[string]string
+	// KeepRuns is how many runs stay in Runs.
+	KeepRuns int
 	// Label and Repo tell others who holds the leases.
 	Label, Repo string
 }
@@ -58,7 +70,7 @@ type Gate struct {
 	serves               []serve
 	before, setup, after subst.Script
 	inherited            map[string]string
-	env                  map[string]subst.Template
+	env                  map[string]string // of env and envFile
 }
 
 // Prepare finds the mistakes that can be known before a device is touched. With no job to run,
@@ -74,7 +86,7 @@ func Prepare(plan Plan) (*Gate, error) {
 	if err := devices.CheckKeep(plan.Platform, plan.Run.Slim.Keep); err != nil {
 		return nil, fmt.Errorf("slim.keep: %w", err)
 	}
-	if g.workers() == 0 {
+	if plan.Runner != nil && len(plan.Jobs) == 0 {
 		return g, nil
 	}
 	if info, err := os.Stat(plan.Dir); err != nil || !info.IsDir() {
@@ -116,11 +128,11 @@ func (g *Gate) parseCommands() (err error) {
 }
 
 // workers is how many devices the run can keep busy.
-func (g *Gate) workers() int {
+func (g *Gate) workers(jobs []Job) int {
 	if g.plan.Runner == nil {
 		return g.plan.Run.Count
 	}
-	return min(g.plan.Run.Count, len(newQueue(g.plan.Jobs).waiting))
+	return min(g.plan.Run.Count, newQueue(jobs).width())
 }
 
 // rehearse fills in every command with made-up ports and devices, to find placeholders with no value.

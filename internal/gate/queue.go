@@ -33,11 +33,16 @@ func (u unit) expected() (total time.Duration) {
 	return total
 }
 
+func (u unit) isSerial() bool {
+	return slices.ContainsFunc(u, func(job *entry) bool { return job.Serial })
+}
+
 // queue hands units to workers. It is finished only when no unit is waiting or out with a worker,
 // since one that is out may come back.
 type queue struct {
 	mu      sync.Mutex // guards the fields below
 	waiting []unit
+	serial  []unit // each joins waiting when nothing else waits or is out
 	out     int
 	idle    int           // workers blocked in take
 	changed chan struct{} // closed and replaced on each change
@@ -49,9 +54,11 @@ func newQueue(jobs []Job) *queue {
 	q := &queue{changed: make(chan struct{}), finished: make(chan struct{})}
 	var ordered unit
 	for i, job := range jobs {
-		if e := (&entry{Job: job, index: i}); job.Order > 0 {
+		switch e := (&entry{Job: job, index: i}); {
+		case job.Cached != "":
+		case job.Order > 0:
 			ordered = append(ordered, e)
-		} else {
+		default:
 			q.waiting = append(q.waiting, unit{e})
 		}
 	}
@@ -59,13 +66,21 @@ func newQueue(jobs []Job) *queue {
 		slices.SortStableFunc(ordered, func(a, b *entry) int { return a.Order - b.Order })
 		q.waiting = slices.Insert(q.waiting, 0, ordered) // of the unknown, it is likely the longest
 	}
+	q.serial = slices.DeleteFunc(slices.Clone(q.waiting), func(u unit) bool { return !u.isSerial() })
+	q.waiting = slices.DeleteFunc(q.waiting, unit.isSerial)
 	// A long unit that started last would leave the other devices idle behind it.
 	slices.SortStableFunc(q.waiting, func(a, b unit) int { return cmp.Compare(b.expected(), a.expected()) })
 	q.notify()
 	return q
 }
 
+// width is how many units of a new queue can run at once.
+func (q *queue) width() int { return len(q.waiting) }
+
 func (q *queue) notify() {
+	if len(q.waiting) == 0 && q.out == 0 && len(q.serial) > 0 {
+		q.waiting, q.serial = []unit{q.serial[0]}, q.serial[1:]
+	}
 	close(q.changed)
 	q.changed = make(chan struct{})
 	if len(q.waiting) == 0 && q.out == 0 && !q.isFinished() {

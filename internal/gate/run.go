@@ -28,6 +28,8 @@ type Host struct {
 	// Kill ends, after the run's own context has, when clean-up may no longer be graceful.
 	Kill    context.Context
 	Readers []events.Reader
+	// Skip, if not nil, is why no job may start: the run only tells that.
+	Skip error
 }
 
 // run is a Gate while it runs. Workers share it, and only read it once prepared is closed.
@@ -38,6 +40,7 @@ type run struct {
 	emit  func(events.Event)
 	abort context.CancelCauseFunc
 
+	jobs     []Job // the plan's, with Cached as it holds for this run
 	leases   *lease.Manager
 	build    builds.Build
 	ports    []int // those of the run, and not of a worker
@@ -67,17 +70,28 @@ func (g *Gate) Run(ctx context.Context, host Host) (*events.State, error) {
 	}
 	stream := events.NewStream(time.Now, host.Readers...)
 	r := &run{Gate: g, host: host, dir: dir, emit: stream.Emit, prepared: make(chan struct{})}
+	r.jobs = g.plan.Jobs
+	if g.plan.App == nil || g.plan.Recall == nil {
+		r.recall()
+	} else {
+		r.jobs = uncached(g.plan.Jobs)
+	}
 	started := events.RunStarted{
-		ID: id, Dir: dir, Suite: g.plan.Suite, Platform: g.plan.Platform, Batch: g.plan.Batch, Workers: g.workers(), Passes: g.plan.Run.Passes,
+		ID: id, Dir: dir, Suite: g.plan.Suite, Platform: g.plan.Platform, Batch: g.plan.Batch, Workers: g.workers(r.jobs), Passes: g.plan.Run.Passes,
 	}
 	for _, job := range g.plan.Jobs {
 		started.Jobs = append(started.Jobs, events.Job{ID: job.ID, Required: job.Required})
 	}
 	r.emit(started)
+	r.tellCached()
 
 	announce := sync.OnceFunc(func() { r.emit(events.Interrupted{}) })
 	unannounced := context.AfterFunc(ctx, announce)
-	if len(g.plan.Jobs) > 0 && ctx.Err() == nil {
+	switch {
+	case r.allCached() || ctx.Err() != nil:
+	case host.Skip != nil:
+		err = host.Skip
+	default:
 		err = r.execute(ctx)
 		// Devices stay up only where there is a failure to look at.
 		failed := err != nil || !stream.OK()
@@ -104,6 +118,15 @@ func (r *run) execute(ctx context.Context) error {
 	defer r.watchers.Wait()
 	defer r.abort(nil)
 
+	if err := r.begin(ctx); err != nil {
+		return err
+	}
+	if r.plan.App != nil && r.plan.Recall != nil {
+		r.recall()
+		if r.tellCached(); r.allCached() {
+			return nil
+		}
+	}
 	if err := r.claim(ctx); err != nil {
 		return err
 	}
@@ -115,7 +138,10 @@ func (r *run) execute(ctx context.Context) error {
 		return err
 	}
 	// Devices boot while the servers start: both can take minutes.
-	s := &scheduler{queue: newQueue(r.plan.Jobs), passes: r.plan.Run.Passes, emit: r.emit}
+	s := &scheduler{queue: newQueue(r.jobs), passes: r.plan.Run.Passes, emit: r.emit}
+	if r.plan.FailFast {
+		s.failFast = r.abort
+	}
 	var preparing sync.WaitGroup
 	preparing.Go(func() {
 		if err := r.prepare(ctx, targets); err != nil {
@@ -131,6 +157,9 @@ func (r *run) execute(ctx context.Context) error {
 		r.abort(r.noDeviceLeft()) // an earlier cause stands
 	}
 	preparing.Wait()
+	if _, fast := errors.AsType[FailedFast](context.Cause(ctx)); fast && s.queue.isFinished() {
+		return nil // there was nothing left to stop
+	}
 	return context.Cause(ctx)
 }
 
@@ -186,7 +215,7 @@ func (r *run) runBefore(ctx context.Context) error {
 
 // runAfter only warns of a failure: the gate's verdict is about the flows.
 func (r *run) runAfter() {
-	if r.after.Empty() || r.host.Kill.Err() != nil {
+	if r.after.Empty() || r.allCached() || r.host.Kill.Err() != nil {
 		return
 	}
 	const log = "logs/after.log"

@@ -32,11 +32,18 @@ type station interface {
 // errLost, wrapped in an error from a station, says that another device might do better.
 var errLost = errors.New("device lost")
 
+// FailedFast stops a run whose plan has FailFast.
+type FailedFast struct{ Job string }
+
+func (f FailedFast) Error() string { return "fail-fast: " + f.Job + " failed" }
+
 // scheduler holds the rules of passes, retries and requeues. It knows no device or process.
 type scheduler struct {
 	queue  *queue
 	passes int
 	emit   func(events.Event)
+	// failFast, if not nil, is told of a required job's failure, and must end the workers' context.
+	failFast func(error)
 }
 
 // work feeds one station until the queue is finished, ctx ends, or the station can have no device.
@@ -154,4 +161,7 @@ func (w *worker) runTry(ctx context.Context, job *entry) events.Outcome {
 func (w *worker) end(job *entry, verdict events.Verdict, note string) {
 	job.passed = verdict == events.Passed
 	w.emit(events.JobEnded{Job: job.index, Verdict: verdict, Note: note})
+	if w.failFast != nil && verdict == events.Failed && job.Required {
+		w.failFast(FailedFast{job.ID})
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"warden/internal/events"
 	"warden/internal/exit"
 	"warden/internal/gate"
+	"warden/internal/history"
 	"warden/internal/report"
 )
 
@@ -21,6 +22,23 @@ type Item struct {
 	Gate      *gate.Gate
 	Selection report.Selection
 	Notes     map[string]string // by unreached file
+	Record    Facts
+	// Ended may be nil. It is called once the run is recorded. The state's flows are in the order of the plan's jobs.
+	Ended func(*events.State)
+}
+
+// Facts is what a run's record says that its gate does not know.
+type Facts struct {
+	Flows     []SuiteFlow // the whole suite; if empty, the plan's jobs
+	Named     bool        // the user chose the flows
+	Shard     *history.Shard
+	Overrides []history.Override
+}
+
+// SuiteFlow is a flow of the suite, whether it runs or not.
+type SuiteFlow struct {
+	ID   string
+	Tags []string
 }
 
 // Run runs the items one after another, and reports. ctx ends to stop, and kill to stop at once.
@@ -34,6 +52,9 @@ func Run(ctx, kill context.Context, opts Options, items ...Item) error {
 			return stopped
 		}
 		result, err := conclude(opts, item, state)
+		if item.Ended != nil {
+			item.Ended(state)
+		}
 		reports = append(reports, result)
 		if !result.OK {
 			err = exit.Silent(max(exit.Failed, exit.Code(stopped)))

@@ -18,6 +18,8 @@ import (
 type Runner interface {
 	// Check refuses what Run could not do with values that have these keys. It starts nothing.
 	Check(values subst.Values) error
+	// Variables returns the names of the environment that it fills in itself.
+	Variables() []string
 	// Run returns the flow's exit code, or an error if it could not start. Once ctx ends it stops
 	// the flow. Nothing of the flow is still running when it returns.
 	Run(ctx context.Context, task Task) (exitCode int, err error)
@@ -102,6 +104,14 @@ func scriptIndex(argv []string) int {
 func (a *Argv) Check(values subst.Values) error {
 	_, _, err := a.expand(values)
 	return err
+}
+
+// Variables returns the NAME of each {env.NAME}.
+func (a *Argv) Variables() (names []string) {
+	for _, arg := range a.args {
+		names = append(names, arg.Variables()...)
+	}
+	return names
 }
 
 // Find refuses a program that is not there, unless its name depends on the flow or the device.

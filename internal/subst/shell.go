@@ -56,6 +56,9 @@ func Shell(text string) (Script, error) {
 	return script, nil
 }
 
+// Variables returns the NAME of each {env.NAME}.
+func (s Script) Variables() []string { return s.template.Variables() }
+
 func escaped(before string) bool {
 	return (len(before)-len(strings.TrimRight(before, `\`)))%2 == 1
 }

@@ -168,6 +168,16 @@ func (t Template) Expand(v Values) (string, error) {
 	return t.fill(v, func(_ int, value string) string { return value })
 }
 
+// Variables returns the NAME of each {env.NAME}.
+func (t Template) Variables() (names []string) {
+	for _, h := range t.holes {
+		if name, ok := strings.CutPrefix(h.name, envPrefix); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Fixed says that the template has no placeholder.
 func (t Template) Fixed() bool { return len(t.holes) == 0 }
 
