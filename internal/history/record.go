@@ -2,6 +2,8 @@
 // that judge them. It never imports the gate.
 package history
 
+import "slices"
+
 // FormatVersion is that of the `warden` keys in a record. It rises when one is removed or changes its meaning.
 const FormatVersion = 1
 
@@ -23,6 +25,13 @@ const (
 
 // Bad reports whether the status is failed or aborted.
 func (s Status) Bad() bool { return s == Failed || s == Aborted }
+
+// Worse reports whether s outweighs other when one status must stand for both.
+func (s Status) Worse(other Status) bool { return s.severity() > other.severity() }
+
+var bySeverity = [...]Status{Skipped, Passed, Running, Aborted, Failed}
+
+func (s Status) severity() int { return slices.Index(bySeverity[:], s) }
 
 // Run is one run.yaml. Paths in it are relative to the run's folder, with forward slashes.
 type Run struct {
@@ -49,6 +58,8 @@ type Run struct {
 
 	// Dir is the run's folder, absolute.
 	Dir string `json:"-" yaml:"-"`
+	// Newer is set when a later warden wrote the record, whose `warden` keys were therefore not read.
+	Newer bool `json:"-" yaml:"-"`
 }
 
 // Test is the result of one test. One with Warden set is a flow, and never a group, even if other paths lie beneath its own.

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"warden/internal/exit"
+	"warden/internal/history"
+	"warden/internal/home"
+)
+
+// historyFlags are the flags of every command that reads recorded runs.
+type historyFlags struct {
+	dir string
+}
+
+func (f *historyFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.dir, "dir", "", "`folder` that holds runs/, such as .testfile (default: the nearest .warden)")
+}
+
+// open returns the store that the flags name. Its folder need not exist.
+func (f *historyFlags) open() (*history.Store, error) {
+	workDir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := history.Locate(workDir, f.dir)
+	if err != nil {
+		return nil, exit.With(exit.Usage, err)
+	}
+	state, _ := home.Dir() // with no home there is no index, which only costs time
+	return history.Open(dir, state), nil
+}

@@ -1,0 +1,175 @@
+package history
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Verdict is what a flow's recent results say about it.
+type Verdict string
+
+// The verdicts.
+const (
+	Unknown Verdict = "unknown"
+	Healthy Verdict = "healthy"
+	Flaky   Verdict = "flaky"
+	Broken  Verdict = "broken"
+)
+
+// A verdict rests on the newest SampleSize results, and needs MinSample.
+const (
+	SampleSize = 20
+	MinSample  = 10
+)
+
+// durationSample is the number of results that a flow's expected duration is the median of.
+const durationSample = 5
+
+// FlowHistory is one test's recent past on one platform. Its numbers are those of Recent.
+type FlowHistory struct {
+	Path        string  `json:"path"`
+	Platform    string  `json:"platform,omitempty"`
+	Group       bool    `json:"group,omitempty"`
+	Verdict     Verdict `json:"verdict"`
+	Occurrences int     `json:"occurrences"`
+	Passes      int     `json:"passes"`
+	Fails       int     `json:"fails"`
+	Retried     int     `json:"retried"` // the passes that followed a red try
+	Flips       int     `json:"flips"`
+	// LastStatus is that of the newest of Recent, or with none that of the newest result of any kind.
+	LastStatus Status `json:"lastStatus"`
+	// Recent is the sample, newest first: results that passed or failed, and were not cached.
+	Recent []Sample `json:"recent"`
+}
+
+// Sample is one result in a flow's history.
+type Sample struct {
+	RunID      string `json:"runId"`
+	Status     Status `json:"status"`
+	DurationMs int64  `json:"durationMs"`
+	Flaky      bool   `json:"flaky,omitempty"`
+}
+
+type flowKey struct{ path, platform string }
+
+// Flows judges each path on each platform from runs, which are newest first.
+// Those that flip most come first, then those that fail most.
+func Flows(runs []*Summary) []FlowHistory {
+	flows, places := []FlowHistory{}, map[flowKey]int{}
+	for run, result := range results(runs) {
+		key := flowKey{result.Path, result.Platform}
+		at, seen := places[key]
+		if !seen {
+			at, places[key] = len(flows), len(flows)
+			flows = append(flows, FlowHistory{Path: result.Path, Platform: result.Platform, Group: result.Group, LastStatus: result.Status, Recent: []Sample{}})
+		}
+		if result.evidence() {
+			flows[at].add(Sample{RunID: run.ID, Status: result.Status, DurationMs: result.DurationMs, Flaky: result.Flaky})
+		}
+	}
+	for i := range flows {
+		flows[i].judge()
+	}
+	slices.SortFunc(flows, func(a, b FlowHistory) int {
+		return cmp.Or(b.Flips-a.Flips, b.Fails-a.Fails, cmp.Compare(a.Path, b.Path), cmp.Compare(a.Platform, b.Platform))
+	})
+	return flows
+}
+
+// evidence reports whether the flow really ran to a verdict.
+func (r *Result) evidence() bool { return r.Status == Failed || r.Status == Passed && !r.Cached }
+
+// results yields each result once, although a leg's may be in its own run and in several merged ones.
+// The merged run stands for its legs, so a verdict is the same whether or not they were kept.
+func results(runs []*Summary) iter.Seq2[*Summary, *Result] {
+	owners := map[string]*Summary{} // by leg
+	for _, run := range runs {
+		if run.Merged == nil {
+			continue
+		}
+		for _, leg := range run.Merged.Runs {
+			if owner := owners[leg.ID]; owner == nil || len(owner.Merged.Runs) < len(run.Merged.Runs) {
+				owners[leg.ID] = run
+			}
+		}
+	}
+	return func(yield func(*Summary, *Result) bool) {
+		for _, run := range runs {
+			if owner := owners[run.ID]; owner != nil && owner != run {
+				continue
+			}
+			for i := range run.Results {
+				result := &run.Results[i]
+				if owner := owners[result.Origin]; (owner == nil || owner == run) && !yield(run, result) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// add takes one result from each run: of several legs on one platform, the worst.
+func (f *FlowHistory) add(s Sample) {
+	if n := len(f.Recent); n > 0 && f.Recent[n-1].RunID == s.RunID {
+		if last := &f.Recent[n-1]; s.Status.Worse(last.Status) || s.Status == last.Status && s.Flaky {
+			*last = s
+		}
+	} else if n < SampleSize {
+		f.Recent = append(f.Recent, s)
+	}
+}
+
+// judge counts a pass on retry towards flaky, as retries would otherwise hide just the flows
+// that need them, but never towards broken, as the flow did pass.
+func (f *FlowHistory) judge() {
+	for i, s := range f.Recent {
+		f.Fails += bit(s.Status == Failed)
+		f.Retried += bit(s.Status == Passed && s.Flaky)
+		f.Flips += bit(i > 0 && s.Status != f.Recent[i-1].Status)
+	}
+	f.Occurrences, f.Passes = len(f.Recent), len(f.Recent)-f.Fails
+	if f.Occurrences > 0 {
+		f.LastStatus = f.Recent[0].Status
+	}
+	switch {
+	case f.Occurrences < MinSample:
+		f.Verdict = Unknown
+	case 4*f.Fails > 3*f.Occurrences:
+		f.Verdict = Broken
+	case 4*(f.Fails+f.Retried) >= f.Occurrences:
+		f.Verdict = Flaky
+	default:
+		f.Verdict = Healthy
+	}
+}
+
+// Durations returns how long each flow of a suite is likely to take on a platform, by flow id: the median
+// of its newest passes. Failures stand in only where it has none, as they end early or at a timeout.
+func Durations(runs []*Summary, suite, platform string) map[string]time.Duration {
+	passes, fails := map[string][]int64{}, map[string][]int64{}
+	prefix := suite + "/"
+	for _, result := range results(runs) {
+		id, inSuite := strings.CutPrefix(result.Path, prefix)
+		if !inSuite || result.Platform != platform || result.Group || !result.evidence() {
+			continue
+		}
+		times := passes
+		if result.Status == Failed {
+			times = fails
+		}
+		if len(times[id]) < durationSample {
+			times[id] = append(times[id], result.DurationMs)
+		}
+	}
+	durations := map[string]time.Duration{}
+	for _, times := range []map[string][]int64{fails, passes} {
+		for id, sample := range times {
+			slices.Sort(sample)
+			durations[id] = time.Duration(sample[len(sample)/2]) * time.Millisecond
+		}
+	}
+	return durations
+}

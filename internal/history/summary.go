@@ -1,0 +1,182 @@
+package history
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"slices"
+)
+
+// Summary is what lists and rules need of a run. It is far cheaper to get than the run.
+type Summary struct {
+	ID         string            `json:"id"`
+	StartedAt  Time              `json:"startedAt"`
+	DurationMs int64             `json:"durationMs"`
+	Status     Status            `json:"status"`
+	Suite      string            `json:"suite,omitempty"`
+	Branch     string            `json:"branch,omitempty"`
+	Commit     string            `json:"commit,omitempty"`
+	Machine    string            `json:"machine,omitempty"`
+	Variants   map[string]string `json:"variants,omitempty"`
+	Labels     map[string]string `json:"labels,omitempty"`
+	Shard      *Shard            `json:"shard,omitempty"`
+	Merged     *Merged           `json:"merged,omitempty"` // its legs have no Warden
+	Counts     Counts            `json:"counts"`
+	Results    []Result          `json:"-"` // one for each entry of the run's tests
+}
+
+// Counts tallies a run's leaves. Each leg of a merged run counts.
+type Counts struct {
+	Total   int `json:"total"`
+	Passed  int `json:"passed"`
+	Failed  int `json:"failed"`
+	Aborted int `json:"aborted"`
+	Skipped int `json:"skipped"`
+	Running int `json:"running"`
+	// Cached and Flaky are among Passed, and Optional is among Failed and Aborted.
+	Cached   int `json:"cached"`
+	Flaky    int `json:"flaky"`
+	Optional int `json:"optional"`
+}
+
+// Result is a test in a Summary.
+type Result struct {
+	Path, Platform string
+	Origin         string // the leg that it came from, in a merged run
+	Status         Status
+	DurationMs     int64
+	Cached         bool
+	Flaky          bool // it passed after a red try
+	Optional       bool
+	Group          bool
+}
+
+// Summary sums the run up.
+func (r *Run) Summary() *Summary {
+	s := &Summary{
+		ID: r.ID, StartedAt: r.StartedAt, DurationMs: r.DurationMs, Status: r.Status, Suite: r.SuiteName(), Branch: r.Labels["branch"],
+		Commit: r.Labels["sha"], Machine: r.Machine, Variants: r.Variants, Labels: r.Labels, Results: make([]Result, len(r.Tests)),
+	}
+	if d := r.Warden; d != nil {
+		s.Shard = d.Shard
+		if d.Branch != "" {
+			s.Branch = d.Branch
+		}
+		if d.Commit != "" {
+			s.Commit = d.Commit
+		}
+	}
+	if r.Merged != nil {
+		s.Merged = &Merged{Runs: slices.Clone(r.Merged.Runs), Variants: r.Merged.Variants}
+		for i := range s.Merged.Runs {
+			s.Merged.Runs[i].Warden = nil
+		}
+	}
+	isGroup := r.groups()
+	for i := range r.Tests {
+		s.Results[i] = r.result(&r.Tests[i])
+		if s.Results[i].Group = isGroup(&r.Tests[i]); !s.Results[i].Group {
+			s.Counts.add(s.Results[i])
+		}
+	}
+	return s
+}
+
+func (r *Run) result(t *Test) Result {
+	return Result{
+		Path: t.Path, Platform: r.PlatformOf(t), Origin: t.Origin, Status: t.Status, DurationMs: t.Duration(),
+		Cached: t.Cached, Flaky: t.Flaky(), Optional: t.Optional(),
+	}
+}
+
+// Platforms returns the run's platform, or those of its legs.
+func (s *Summary) Platforms() []string {
+	if platform := s.Variants[platformKey]; platform != "" {
+		return []string{platform}
+	}
+	if s.Merged != nil {
+		return s.Merged.Variants[platformKey]
+	}
+	return nil
+}
+
+func (c *Counts) add(r Result) {
+	c.Total++
+	switch r.Status {
+	case Passed:
+		c.Passed++
+		c.Cached += bit(r.Cached)
+		c.Flaky += bit(r.Flaky)
+	case Failed:
+		c.Failed++
+	case Aborted:
+		c.Aborted++
+	case Skipped:
+		c.Skipped++
+	case Running:
+		c.Running++
+	}
+	c.Optional += bit(r.Optional && r.Status.Bad())
+}
+
+func bit(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// weight orders results from good to bad: by status, and then by how much they tell against the flow.
+func (r *Result) weight() int {
+	return r.Status.severity()<<3 | bit(r.Flaky)<<2 | bit(!r.Cached)<<1 | bit(!r.Optional)
+}
+
+// pack encodes a summary for the index: its JSON, the number of results, and the results.
+// Those are binary because a long history has hundreds of thousands of them.
+func (s *Summary) pack() string {
+	head, _ := json.Marshal(s) // it holds only text, whole numbers, lists and maps
+	data := binary.AppendUvarint(packString(nil, string(head)), uint64(len(s.Results)))
+	for _, r := range s.Results {
+		flags := r.Status.severity()<<4 | bit(r.Cached)<<3 | bit(r.Flaky)<<2 | bit(r.Optional)<<1 | bit(r.Group)
+		data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(flags)), uint64(r.DurationMs))
+		data = packString(packString(packString(data, r.Path), r.Platform), r.Origin)
+	}
+	return string(data)
+}
+
+func packString(data []byte, s string) []byte {
+	return append(binary.AppendUvarint(data, uint64(len(s))), s...)
+}
+
+// unpack reverses pack. Its strings are slices of packed, which the index has a checksum for.
+func unpack(packed string) (*Summary, error) {
+	in, s := unpacker(packed), &Summary{}
+	if err := json.Unmarshal([]byte(in.text()), s); err != nil {
+		return nil, err
+	}
+	s.Results = make([]Result, min(in.number(), uint64(len(packed))))
+	for i := range s.Results {
+		flags := in.number()
+		s.Results[i] = Result{
+			DurationMs: int64(in.number()), Path: in.text(), Platform: in.text(), Origin: in.text(),
+			Status: bySeverity[min(flags>>4, uint64(len(bySeverity)-1))],
+			Cached: flags&8 != 0, Flaky: flags&4 != 0, Optional: flags&2 != 0, Group: flags&1 != 0,
+		}
+	}
+	return s, nil
+}
+
+// unpacker is what is left to read.
+type unpacker string
+
+func (u *unpacker) number() uint64 {
+	n, size := binary.Uvarint([]byte((*u)[:min(len(*u), binary.MaxVarintLen64)]))
+	*u = (*u)[max(size, 0):]
+	return n
+}
+
+func (u *unpacker) text() string {
+	size := u.number()
+	s := (*u)[:min(size, uint64(len(*u)))]
+	*u = (*u)[len(s):]
+	return string(s)
+}

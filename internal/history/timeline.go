@@ -1,0 +1,77 @@
+package history
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Lane is a row of a timeline: a device, or in another tool's run a test.
+type Lane struct {
+	Name     string `json:"name"`
+	UDID     string `json:"udid,omitempty"`
+	Platform string `json:"platform,omitempty"`
+	Origin   string `json:"origin,omitempty"`
+	Spans    []Span `json:"spans"` // by start
+}
+
+// Span is an attempt, or the whole of another tool's test.
+type Span struct {
+	Path       string `json:"path"`
+	Status     Status `json:"status"`
+	Outcome    string `json:"outcome,omitempty"` // the attempt's
+	Attempt    int    `json:"attempt"`           // its index among the flow's attempts
+	StartMs    int64  `json:"startMs"`           // from the run's start
+	DurationMs int64  `json:"durationMs"`
+}
+
+// Status returns the attempt's outcome as a status.
+func (a Attempt) Status() Status {
+	switch {
+	case a.Outcome == "":
+		return Running
+	case a.Outcome == string(Passed):
+		return Passed
+	case a.Red():
+		return Failed
+	}
+	return Aborted
+}
+
+// Timeline lays out what ran where and when. What never started is left out.
+func (r *Run) Timeline() []Lane {
+	type device struct {
+		origin, udid, name string
+		worker             int
+	}
+	lanes, places := []Lane{}, map[device]int{}
+	for i := range r.Tests {
+		t := &r.Tests[i]
+		if t.Warden == nil {
+			if t.StartedAfterMs != nil {
+				span := Span{Path: t.Path, Status: t.Status, StartMs: *t.StartedAfterMs, DurationMs: t.Duration()}
+				lanes = append(lanes, Lane{Name: t.Path, Platform: r.PlatformOf(t), Origin: t.Origin, Spans: []Span{span}})
+			}
+			continue
+		}
+		for n, a := range t.Warden.Attempts {
+			key := device{t.Origin, a.UDID, a.Device, a.Worker}
+			at, seen := places[key]
+			if !seen {
+				at, places[key] = len(lanes), len(lanes)
+				lanes = append(lanes, Lane{Name: cmp.Or(a.Device, a.UDID), UDID: a.UDID, Platform: r.PlatformOf(t), Origin: t.Origin})
+			}
+			span := Span{Path: t.Path, Status: a.Status(), Outcome: a.Outcome, Attempt: n, StartMs: a.StartedAfterMs, DurationMs: a.DurationMs}
+			if span.Status == Running {
+				span.DurationMs = max(0, r.DurationMs-span.StartMs)
+			}
+			lanes[at].Spans = append(lanes[at].Spans, span)
+		}
+	}
+	for _, lane := range lanes {
+		slices.SortStableFunc(lane.Spans, func(a, b Span) int { return cmp.Compare(a.StartMs, b.StartMs) })
+	}
+	if len(places) == len(lanes) {
+		slices.SortStableFunc(lanes, func(a, b Lane) int { return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Name, b.Name)) })
+	}
+	return lanes
+}
