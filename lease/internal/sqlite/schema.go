@@ -14,22 +14,23 @@ CREATE TABLE revision (n INTEGER NOT NULL) STRICT; -- moves when a waiter or hol
 INSERT INTO revision VALUES (0);
 
 CREATE TABLE leases (
-	id       TEXT PRIMARY KEY,
-	token    INTEGER NOT NULL,
-	host     TEXT NOT NULL,
-	pool     TEXT NOT NULL,
-	resource TEXT NOT NULL,
-	owner    TEXT NOT NULL,
-	repo     TEXT NOT NULL,
-	label    TEXT NOT NULL,
-	since    INTEGER NOT NULL,
-	process  TEXT NOT NULL,              -- empty: the lease lasts until expires
-	ttl      INTEGER NOT NULL,
-	expires  INTEGER NOT NULL,
-	chore    INTEGER NOT NULL,
-	started  INTEGER NOT NULL DEFAULT 0,
-	closing  INTEGER NOT NULL DEFAULT 0,
-	evicted  TEXT NOT NULL DEFAULT ''    -- the process it was seized from, until that acknowledges
+	id        TEXT PRIMARY KEY,
+	token     INTEGER NOT NULL,
+	host      TEXT NOT NULL,
+	pool      TEXT NOT NULL,
+	resource  TEXT NOT NULL,
+	owner     TEXT NOT NULL,
+	repo      TEXT NOT NULL,
+	label     TEXT NOT NULL,
+	since     INTEGER NOT NULL,
+	process   TEXT NOT NULL,             -- empty: the lease lasts until expires
+	ttl       INTEGER NOT NULL,
+	expires   INTEGER NOT NULL,
+	chore     INTEGER NOT NULL,
+	uncounted INTEGER NOT NULL DEFAULT 0,
+	started   INTEGER NOT NULL DEFAULT 0,
+	closing   INTEGER NOT NULL DEFAULT 0,
+	evicted   TEXT NOT NULL DEFAULT ''   -- the process it was seized from, until that acknowledges
 ) STRICT;
 CREATE UNIQUE INDEX one_holder ON leases (pool, resource) WHERE resource <> '';
 
@@ -63,8 +64,6 @@ CREATE TABLE last_uses (
 	ended    INTEGER NOT NULL,
 	PRIMARY KEY (pool, resource)
 ) STRICT, WITHOUT ROWID;
-`, `
-ALTER TABLE leases ADD COLUMN uncounted INTEGER NOT NULL DEFAULT 0;
 
 CREATE TABLE quarantines (
 	pool     TEXT NOT NULL,
