@@ -54,7 +54,7 @@ func download(ctx context.Context, address, platform, staged string) (string, er
 	if err := writeFile(dir, name, 0o666, body); err != nil {
 		return "", err
 	}
-	if _, err := contents(filepath.Join(dir, name)); err != nil {
+	if _, err := bundleSums(filepath.Join(dir, name)); err != nil {
 		return "", fmt.Errorf("it is not a %s: %w", path.Ext(name), err)
 	}
 	return filepath.Join(dir, name), nil

@@ -179,7 +179,7 @@ func TestTheArtifactMustBeTheBuildsOwn(t *testing.T) {
 	s.ensure(FromCache, "android")
 
 	for want, project := range map[string]keys{
-		"older than the start":  {"app": keys{"android": "old.apk"}, "build": keys{"android": "true"}},
+		"did not make it again": {"app": keys{"android": "old.apk"}, "build": keys{"android": "true"}},
 		"did not make":          {"app": keys{"android": "absent.apk"}, "build": keys{"android": "true"}},
 		"usual output folders":  {"build": keys{"android": "true"}},
 		"made several apps":     {"build": keys{"android": "mkdir -p app/build/outputs/apk; cd app/build/outputs/apk; touch a.apk b.apk"}},

@@ -2,9 +2,11 @@ package builds
 
 import (
 	"archive/zip"
+	"io"
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -12,25 +14,24 @@ import (
 // embedsJS says whether any of the apps carries the project's JavaScript. One that cannot be read may.
 func embedsJS(apps []string) bool {
 	return slices.ContainsFunc(apps, func(app string) bool {
-		names, err := contents(app)
-		return err != nil || slices.ContainsFunc(names, isBundle)
+		sums, err := bundleSums(app)
+		return err != nil || len(sums) > 0
 	})
 }
 
-// contents lists the files of a .app, .ipa or .apk, relative to the app's top.
-func contents(app string) (names []string, err error) {
+// eachBundle visits the files of a .app, .ipa or .apk that hold JavaScript.
+func eachBundle(app string, visit func(open func() (io.ReadCloser, error)) error) error {
 	if info, err := os.Stat(app); err == nil && info.IsDir() {
-		err := fs.WalkDir(os.DirFS(app), ".", func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				names = append(names, name)
+		return fs.WalkDir(os.DirFS(app), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() || !isBundle(name) {
+				return err
 			}
-			return err
+			return visit(func() (io.ReadCloser, error) { return os.Open(filepath.Join(app, name)) })
 		})
-		return names, err
 	}
 	archive, err := zip.OpenReader(app)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer archive.Close()
 	for _, file := range archive.File {
@@ -38,11 +39,28 @@ func contents(app string) (names []string, err error) {
 		if inPayload, found := strings.CutPrefix(name, "Payload/"); found {
 			_, name, _ = strings.Cut(inPayload, "/")
 		}
-		if !file.FileInfo().IsDir() {
-			names = append(names, name)
+		if !file.FileInfo().IsDir() && isBundle(name) {
+			if err := visit(file.Open); err != nil {
+				return err
+			}
 		}
 	}
-	return names, nil
+	return nil
+}
+
+// bundleSums returns the SHA-256 of each bundle in an app.
+func bundleSums(app string) (sums []string, err error) {
+	err = eachBundle(app, func(open func() (io.ReadCloser, error)) error {
+		bundle, err := open()
+		if err != nil {
+			return err
+		}
+		defer bundle.Close()
+		sum, err := hashReader(bundle)
+		sums = append(sums, sum)
+		return err
+	})
+	return sums, err
 }
 
 func isBundle(name string) bool {

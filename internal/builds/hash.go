@@ -57,8 +57,12 @@ func hashFile(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
+	return hashReader(file)
+}
+
+func hashReader(content io.Reader) (string, error) {
 	hash := sha256.New()
-	_, err = io.Copy(hash, file)
+	_, err := io.Copy(hash, content)
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 

@@ -3,7 +3,6 @@ package builds
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,25 +18,11 @@ const buildTimeout = 2 * time.Hour
 
 // build runs the project's build command and caches what it made.
 func (j *job) build(ctx context.Context) (*Entry, error) {
-	key := "build." + j.Platform
-	cmd, err := j.shell(key, j.command())
-	if err != nil {
-		return nil, err
-	}
 	// Whether the build embeds its JavaScript is known only afterwards.
 	if _, err := j.sources(ctx); err != nil {
 		return nil, err
 	}
-	before := map[string]time.Time{}
-	for _, app := range j.outputs() {
-		_, before[app] = measure(app)
-	}
-	started := time.Now()
-	j.say("building %s for %s", j.Project.Name, j.Platform)
-	if err := j.run(ctx, key, cmd, buildTimeout); err != nil {
-		return nil, err
-	}
-	apps, err := j.artifacts(started, before)
+	apps, err := j.makeApps(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,33 +57,6 @@ func (j *job) changedSince(ctx context.Context, entry *Entry) (string, error) {
 		return "", err
 	}
 	return j.js.firstChange(now), nil
-}
-
-// artifacts returns the apps that a build wrote. What an earlier build left may be of other sources.
-func (j *job) artifacts(started time.Time, before map[string]time.Time) ([]string, error) {
-	var fresh, stale []string
-	for _, app := range j.outputs() {
-		// File systems keep coarser times than the clock, so a time is also compared with its last value.
-		if _, written := measure(app); written.After(started.Add(-2*time.Second)) && !written.Equal(before[app]) {
-			fresh = append(fresh, app)
-		} else {
-			stale = append(stale, app)
-		}
-	}
-	named := len(j.apps()) > 0
-	switch {
-	case len(stale) > 0 && (named || len(fresh) == 0):
-		if _, err := os.Stat(stale[0]); err != nil {
-			return nil, fmt.Errorf("build.%s did not make %s; correct the command, or app.%[1]s", j.Platform, stale[0])
-		}
-		return nil, fmt.Errorf("%s is older than the start of build.%s, so it may hold other code\n"+
-			"  if the build skips work that is up to date, have its command delete the old app first", stale[0], j.Platform)
-	case len(fresh) == 0:
-		return nil, fmt.Errorf("build.%s left no app in the usual output folders; set app.%[1]s to the path that it writes", j.Platform)
-	case len(fresh) > 1 && !named:
-		return nil, fmt.Errorf("build.%s made several apps; set app.%[1]s to the one to install:\n  %s", j.Platform, strings.Join(fresh, "\n  "))
-	}
-	return fresh, nil
 }
 
 // outputs returns projects[].app, or else the apps in the usual folders of Xcode and Gradle.
