@@ -100,10 +100,15 @@ func (a adb) console(ctx context.Context, serial string, command ...string) (str
 	return parseConsole(string(out))
 }
 
+var errConsoleRefused = errors.New("the emulator's console did not answer OK")
+
 func parseConsole(out string) (string, error) {
 	lines := strings.FieldsFunc(out, func(r rune) bool { return r == '\r' || r == '\n' })
+	if len(lines) > 0 && strings.HasPrefix(lines[len(lines)-1], "KO") {
+		return "", fmt.Errorf("%w: %s", errConsoleRefused, lines[len(lines)-1])
+	}
 	if len(lines) == 0 || !strings.HasPrefix(lines[len(lines)-1], "OK") {
-		return "", errors.New(driver.WithOutput("the emulator's console did not answer OK", driver.LastLines(out)))
+		return "", errors.New(driver.WithOutput(errConsoleRefused.Error(), driver.LastLines(out)))
 	}
 	return lines[0], nil
 }

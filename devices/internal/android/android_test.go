@@ -268,3 +268,12 @@ func FuzzParsers(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEmulatorWithoutAnIdIsKnownByItsAVD(t *testing.T) {
+	d, sdk, id := machine(t)
+	sdk.Inject(standin.Fault{Match: "console avd id", Output: "KO: bad sub-command\r\n"})
+	sdk.Inject(standin.Fault{Match: "console avd name", Times: 1, Output: "Another\r\nOK\r\n"})
+	fails(t, d.boot(t.Context(), id), "its port is taken", true)
+	succeeds(t, d.boot(t.Context(), id))
+	succeeds(t, d.Shutdown(t.Context(), id))
+}

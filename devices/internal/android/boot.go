@@ -94,15 +94,26 @@ func (d *Driver) launch(ctx context.Context, tools sdk, r *driver.Record, flags 
 	if err := d.store.Launch(r, tools.emulatorCommand(r.Profile, portOf(r.ID), r.Endpoint, flags)); err != nil {
 		return err
 	}
-	var token string
+	var ours bool
 	err := d.await(ctx, *r, func(ctx context.Context) (err error) {
-		token, err = tools.adb.console(ctx, r.ID, "avd", "id")
+		ours, err = tools.adb.answersAs(ctx, *r)
 		return err
 	})
-	if err == nil && token != r.Endpoint {
+	if err == nil && !ours {
 		return taken
 	}
 	return err
+}
+
+// answersAs reports whether the console on a record's port is its emulator's. One too old to have an id
+// is known by its AVD; had a stranger of that AVD taken the port first, the record's own would exit.
+func (a adb) answersAs(ctx context.Context, r driver.Record) (bool, error) {
+	id, err := a.console(ctx, r.ID, "avd", "id")
+	if errors.Is(err, errConsoleRefused) || id == "OK" {
+		avd, err := a.console(ctx, r.ID, "avd", "name")
+		return avd == r.Profile, err
+	}
+	return id == r.Endpoint, err
 }
 
 // awaitForgotten starts the adb server if need be, and waits until it has dropped the last emulator

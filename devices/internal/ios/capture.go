@@ -13,6 +13,9 @@ import (
 	"warden/devices/internal/driver"
 )
 
+// silentRecorder is how long a recorder may run without saying that it has started before it is taken to have.
+const silentRecorder = 5 * time.Second
+
 // Record films a simulator until stop is called.
 func (d *Driver) Record(ctx context.Context, id, path string, started func(pid int) error) (stop func(context.Context) error, err error) {
 	ctx, cancel := driver.Deadline(ctx, d.limits.Probe)
@@ -29,7 +32,10 @@ func (d *Driver) Record(ctx context.Context, id, path string, started func(pid i
 	// The default codec, HEVC, does not play in every browser.
 	recorder, err := driver.StartHelper(started, "xcrun", "simctl", "io", id, "recordVideo", "--codec=h264", "--force", video)
 	if err == nil {
-		err = recorder.Await(ctx, func(output string) bool { return strings.Contains(output, "Recording started") })
+		since := time.Now()
+		err = recorder.Await(ctx, func(output string) bool {
+			return strings.Contains(output, "Recording started") || time.Since(since) > silentRecorder && !recorder.Exited()
+		})
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))

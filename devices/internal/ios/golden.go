@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -30,10 +31,14 @@ func (d *Driver) goldens() driver.Store {
 	return driver.Store{Dir: filepath.Join(d.store.Dir, "golden")}
 }
 
+// xcodeBuild returns "" where xcodebuild does not run, which leaves an image keyed by its runtime's build.
 func xcodeBuild(ctx context.Context, limits driver.Limits) (string, error) {
 	ctx, cancel := driver.Deadline(ctx, limits.Call)
 	defer cancel()
 	out, err := driver.Run(ctx, "xcrun", "xcodebuild", "-version")
+	if refused := new(exec.ExitError); errors.As(err, &refused) {
+		return "", nil
+	}
 	return lastLine(out), err
 }
 
@@ -121,7 +126,7 @@ func (l *listing) flaw(record driver.Record) string {
 		return "its runtime was removed"
 	case sim.State != stateShutdown || sim.LastBootedAt != record.Stamp:
 		return "someone has booted it"
-	case !migrationRecorded(sim.DataPath):
+	case record.Note != noMigrationRecord && !migrationRecorded(sim.DataPath):
 		return "someone has erased it"
 	}
 	return ""
@@ -154,13 +159,16 @@ func (d *Driver) fill(ctx context.Context, r recipe, record *driver.Record) erro
 		return err
 	}
 	if _, err := simctl(ctx, "rename", record.Endpoint, record.Name); err != nil {
-		return err
+		driver.Note(ctx, "the golden image keeps its temporary name: %v", err) // it is known by its record
 	}
 	sim, err := d.simulator(ctx, record.Endpoint)
 	if err != nil {
 		return err
 	}
 	record.Ready, record.Stamp = true, sim.LastBootedAt
+	if !migrationRecorded(sim.DataPath) {
+		record.Note = noMigrationRecord
+	}
 	return d.goldens().Put(*record)
 }
 

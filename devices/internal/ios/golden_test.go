@@ -230,3 +230,28 @@ func saveLog(t *testing.T, d *Driver, id, path string) error {
 	finish, err := d.Log(t.Context(), id)
 	return errors.Join(err, finish(t.Context(), path))
 }
+
+func TestAnImageNeedsOnlySimctl(t *testing.T) {
+	d, sim, ctx, notes := goldenMac(t)
+	for _, tool := range []string{"xcodebuild", "plutil", "rename"} {
+		sim.Inject(standin.Fault{Match: tool + " ", Exit: 72, Output: "xcrun: error: unable to find utility"})
+	}
+	image, err := d.EnsureImage(ctx, driver.Spec{})
+	expectError(t, err, "")
+	device, err := d.Create(ctx, driver.Spec{})
+	if err != nil || sim.Device(device.ID).ClonedFrom != image.ID || !strings.Contains(notes.String(), "cannot tell whether data migration") {
+		t.Errorf("got %+v, %v; noted %q", sim.Devices(), err, notes)
+	}
+	images, err := d.PruneImages(ctx, false)
+	expectImages(t, images, err, "")
+}
+
+func TestARecorderThatSaysNothingIsKept(t *testing.T) {
+	d, sim := mac(t)
+	sim.Inject(standin.Fault{Match: "recordVideo", Hang: true})
+	stop, err := d.Record(t.Context(), sim.Add(standin.Simulator{State: "Booted"}), filepath.Join(t.TempDir(), "run.mp4"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectError(t, stop(t.Context()), "screen.mp4") // this one filmed nothing
+}

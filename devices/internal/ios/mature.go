@@ -16,6 +16,9 @@ const (
 	migrationPlist = "Library/Preferences/com.apple.migration.plist"
 	calmPercent    = 30 // of one core
 	calmWait       = time.Minute
+
+	// noMigrationRecord is the note of an image that never had the plist, whose absence then shows no erasure.
+	noMigrationRecord = "no record of migration"
 )
 
 // simulator returns simctl's own entry for a UDID.
@@ -40,21 +43,29 @@ func (d *Driver) mature(ctx context.Context, udid string) error {
 	if err != nil {
 		return err
 	}
-	// bootstatus can return while data is still being migrated.
-	err = driver.Poll(ctx, pollEvery, func() (bool, error) {
-		// It fails until the key is there.
-		out, _ := driver.Run(ctx, "xcrun", "plutil", "-extract", "DMLastMigrationResults.success", "raw", "-o", "-", filepath.Join(sim.DataPath, migrationPlist))
-		if lastLine(out) == "true" {
-			return true, nil
-		}
-		_, err := d.booted(ctx, udid)
-		return false, err
-	})
-	if err != nil {
+	if err := d.awaitMigration(ctx, sim); err != nil {
 		return fmt.Errorf("waiting for data migration: %w", err)
 	}
 	awaitCalm(ctx, udid)
 	return d.Shutdown(ctx, udid)
+}
+
+// awaitMigration covers for bootstatus, which can return while data is still being migrated. It does
+// without if plutil cannot tell: a clone of an unfinished image is only slower to boot.
+func (d *Driver) awaitMigration(ctx context.Context, sim simulator) error {
+	return driver.Poll(ctx, pollEvery, func() (bool, error) {
+		out, err := driver.Run(ctx, "xcrun", "plutil", "-extract", "DMLastMigrationResults.success", "raw", "-o", "-", filepath.Join(sim.DataPath, migrationPlist))
+		if lastLine(out) == "true" {
+			return true, nil
+		}
+		// Until the key is there, plutil complains under the file's name.
+		if err != nil && ctx.Err() == nil && !says(err, migrationPlist+":") {
+			driver.Note(ctx, "cannot tell whether data migration has finished, so clones may boot slowly: %v", err)
+			return true, nil
+		}
+		_, err = d.booted(ctx, sim.UDID)
+		return false, err
+	})
 }
 
 func migrationRecorded(dataPath string) bool {
