@@ -78,9 +78,10 @@ func (m *machine) checkErrors() {
 func (m *machine) interruptedClaim() {
 	hold, _ := m.hold("ann")
 	watcher := m.open("watcher")
+	var said strings.Builder
 	start := func(args ...string) *exec.Cmd {
 		cmd := exec.Command(m.bin, append([]string{"claim", "ios", "--label", "later"}, args...)...)
-		cmd.Env = m.env
+		cmd.Env, cmd.Stderr = m.env, &said
 		return newLab(m.t).start(cmd)
 	}
 	waiter := start("--max", "1")
@@ -91,6 +92,7 @@ func (m *machine) interruptedClaim() {
 	must(m.t, waiter.Process.Signal(syscall.SIGINT))
 	_ = waiter.Wait()
 	equal(m.t, "exit code", waiter.ProcessState.ExitCode(), 130)
+	equal(m.t, "an error shown", strings.Contains(said.String(), "warden:"), false)
 
 	must(m.t, hold.Release(m.t.Context(), false))
 	m.sim.Inject(standin.Fault{Match: "bootstatus", Hang: true})

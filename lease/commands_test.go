@@ -213,7 +213,10 @@ func (m *machine) badUsage() {
 	for words, args := range map[string][]string{
 		`no lease has the id "nope"`:        {"release", "nope", "--json"},
 		`no device has the id "all"`:        {"release", "--udid", "all", "--shutdown"},
-		"say what to release":               {"release", "--label", ""},
+		"say what to release":               {"release"},
+		"the label is empty":                {"release", "--mine", "--label", ""},
+		"leave the flag out":                {"heartbeat", "--label", ""},
+		"name one platform":                 {"claim"},
 		`unknown platform "windows"`:        {"devices", "windows"},
 		"a device's id is empty":            {"claim", "ios", "--udid", ""},
 		`no ios device has the id "booted"`: {"claim", "ios", "--udid", "booted"},

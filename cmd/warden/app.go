@@ -79,7 +79,7 @@ A device that has the build already is skipped.`,
 			ctx, _ := gate.Signals(nil)
 			result, err := builds.EnsureOn(ctx, request, udids)
 			if err != nil {
-				return err
+				return quietIfInterrupted(err)
 			} else if flags.asJSON {
 				return printJSON(cmd.OutOrStdout(), result)
 			}
@@ -90,6 +90,6 @@ A device that has the build already is skipped.`,
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().StringSliceVar(&udids, "udid", nil, "`devices` to install on, with commas between")
+	cmd.Flags().Var(udidFlag(&udids), "udid", "`devices` to install on, with commas between")
 	return cmd
 }

@@ -150,7 +150,7 @@ An app that embeds its JavaScript is refused if a source file is newer than it, 
 			ctx, _ := gate.Signals(nil)
 			entry, err := builds.Import(ctx, request, apps, commit)
 			if err != nil {
-				return err
+				return quietIfInterrupted(err)
 			} else if flags.asJSON {
 				return printJSON(cmd.OutOrStdout(), struct {
 					SchemaVersion int           `json:"schemaVersion"`

@@ -29,7 +29,12 @@ fails or is interrupted holds nothing. For one command, use ` + "`warden run`" +
 		Example: `  udid=$(warden claim ios --profile iphone-17 --ttl 1h --label debugging)
   warden claim web --count 2 --no-wait --json
   warden claim android --udid R58M12ABCDE   # a phone`,
-		Args:      cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one platform: ios, android or web")
+			}
+			return nil
+		},
 		ValidArgs: devices.Platforms(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stop, _ := gate.Signals(nil)

@@ -61,6 +61,16 @@ func udidFlag(ids *[]string) checkedFlag[[]string] {
 	return checkedFlag[[]string]{ids, func(text string) ([]string, error) { return appendUDIDs(*ids, text) }, "ID"}
 }
 
+// labelFilter refuses an empty label for the same reason: it must not come to mean any label.
+func labelFilter(label *string) checkedFlag[string] {
+	return checkedFlag[string]{label, func(text string) (string, error) {
+		if text == "" {
+			return "", errors.New("the label is empty; leave the flag out to match any")
+		}
+		return text, nil
+	}, "TEXT"}
+}
+
 func appendUDIDs(ids []string, text string) ([]string, error) {
 	for id := range strings.SplitSeq(text, ",") {
 		if id = strings.TrimSpace(id); id == "" {

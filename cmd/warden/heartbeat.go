@@ -42,7 +42,7 @@ Exit 1 if a named lease has ended, or there is none to renew. A run needs no hea
 	flags := cmd.Flags()
 	flags.Var(udidFlag(&req.UDIDs), "udid", "renew your lease on this device; repeat it or use commas")
 	flags.BoolVar(&req.Mine, "mine", false, "renew your own leases, which is the default")
-	flags.StringVar(&req.Label, "label", "", "renew the leases with this `label`: anyone's, unless --mine is given too")
+	flags.Var(labelFilter(&req.Label), "label", "renew the leases with this `label`: anyone's, unless --mine is given too")
 	flags.BoolVar(&asJSON, "json", false, "print one JSON document")
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"warden/internal/exit"
 	"warden/internal/home"
 	"warden/internal/text"
 	"warden/lease"
@@ -92,5 +93,13 @@ func withLeaseManager(do func(*lease.Manager) error) error {
 		return err
 	}
 	defer manager.Close()
-	return do(manager)
+	return quietIfInterrupted(do(manager))
+}
+
+// quietIfInterrupted drops the "context canceled" of a command that a signal ended.
+func quietIfInterrupted(err error) error {
+	if exit.Code(err) == exit.Interrupted {
+		return exit.Silent(exit.Interrupted)
+	}
+	return err
 }

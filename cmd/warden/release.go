@@ -57,7 +57,7 @@ The word after --bad is its reason, unless it has the form of a lease id.`,
 func registerReleaseFilters(cmd *cobra.Command, req *lease.ReleaseRequest, asJSON *bool) {
 	flags := cmd.Flags()
 	flags.BoolVar(&req.Mine, "mine", false, "release your own leases")
-	flags.StringVar(&req.Label, "label", "", "release the leases with this `label`: anyone's, unless --mine is given too")
+	flags.Var(labelFilter(&req.Label), "label", "release the leases with this `label`: anyone's, unless --mine is given too")
 	flags.BoolVar(asJSON, "json", false, "print one JSON document")
 }
 

@@ -209,6 +209,7 @@ func TestMistakesAreBadUsage(t *testing.T) {
 	s := newShop(t, nil)
 	s.fails(2, "web", "app", "ensure", "web")
 	s.fails(2, "till", "app", "ensure", "ios", "--project", "till")
+	s.fails(2, "id is empty", "app", "ensure", "ios", "--udid", "")
 	s.fails(2, "lst", "builds", "lst")
 	s.fails(2, "not a size", "builds", "prune", "--max-size", "big")
 	s.fails(2, "--platform", "builds", "import", "README.md")
