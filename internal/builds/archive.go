@@ -2,6 +2,7 @@ package builds
 
 import (
 	"archive/tar"
+	"bufio"
 	"cmp"
 	"compress/gzip"
 	"context"
@@ -22,6 +23,7 @@ const (
 	archiveBytes    = 8 << 30 // downloaded, and again unpacked
 	archiveFiles    = 200_000
 	downloadTimeout = 30 * time.Minute
+	gzipMagic       = "\x1f\x8b"
 )
 
 var errTooLarge = fmt.Errorf("it is larger than the limit of %d GiB or %d files", archiveBytes>>30, archiveFiles)
@@ -46,8 +48,9 @@ func download(ctx context.Context, address, platform, staged string) (string, er
 	} else if response.ContentLength > archiveBytes {
 		return "", errTooLarge
 	}
-	body, dir := http.MaxBytesReader(nil, response.Body, archiveBytes), filepath.Join(staged, "apps")
-	if isTarball(request.URL.Path) {
+	body, dir := bufio.NewReader(http.MaxBytesReader(nil, response.Body, archiveBytes)), filepath.Join(staged, "apps")
+	// An address need not end in the file's name. An error here comes again with the next read.
+	if start, _ := body.Peek(len(gzipMagic)); string(start) == gzipMagic || isTarball(request.URL.Path) {
 		return unpackApp(body, platform, dir)
 	}
 	name := onPlatform(platform, "app.ipa", "app.apk")

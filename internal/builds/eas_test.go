@@ -166,3 +166,9 @@ func TestAnArchiveStaysInItsFolderAndWithinTheLimit(t *testing.T) {
 		t.Errorf("left %q", left)
 	}
 }
+
+func TestADownloadIsKnownByItsContent(t *testing.T) {
+	s := newShop(t, keys{"eas": keys{}})
+	s.withEAS()("eas.json", keys{"id": "no-extension", "archive": appTar("Shop")})
+	expectFile(t, s.ensure(FromEAS).Paths[0]+"/Shop", "Shop")
+}
