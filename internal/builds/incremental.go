@@ -178,10 +178,13 @@ func (j *job) oldBundle(w writes, app string) string {
 
 // looseBundles lists the files outside any app that could be packed as its JavaScript.
 func (j *job) looseBundles() (paths []string) {
-	walkFiles(j.root(), func(path string) {
-		folder := strings.TrimPrefix(path, j.root())
-		inApp := strings.Contains(folder, ".app/") || strings.Contains(folder, asideSuffix+"/")
-		if !inApp && slices.Contains([]string{".jsbundle", ".bundle", ".hbc", ".js"}, filepath.Ext(path)) {
+	root := j.root()
+	walkFiles(root, func(path string) {
+		name, ext := strings.TrimPrefix(path, root), filepath.Ext(path)
+		inApp := strings.Contains(name, ".app/") || strings.Contains(name, asideSuffix+"/")
+		// A script in the native project is a resource, as for a web view, which no bundler makes.
+		script := ext == ".js" && !strings.HasPrefix(name, "/"+j.Platform+"/")
+		if !inApp && (script || slices.Contains([]string{".jsbundle", ".bundle", ".hbc"}, ext)) {
 			paths = append(paths, path)
 		}
 	})

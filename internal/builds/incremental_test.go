@@ -86,6 +86,15 @@ func TestAnOldBundleIsNotPassedOffInANewApp(t *testing.T) {
 	}
 }
 
+func TestANativeProjectsOwnScriptIsNoOldBundle(t *testing.T) {
+	const script = "android/app/src/main/assets/webview.js"
+	s := incrementalShop(t, keys{"build": keys{"android": pack + "B=" + script + "; " + packIfOther}})
+	s.write(script, "// for a web view")
+	s.ensure(FromBuild, "android")
+	s.write("src/index.ts", "// edited")
+	s.ensure(FromBuild, "android")
+}
+
 func TestXcodeLinkingAroundAnOldBundle(t *testing.T) {
 	const link = `A=ios/build/Build/Products/Release-iphonesimulator/Shop.app; mkdir -p $A; cp ios/native $A/Shop; `
 	s := incrementalShop(t, keys{"build": keys{"ios": link + `[ -e $A/main.jsbundle ] || cat src/*.ts >$A/main.jsbundle`}})
