@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"warden/internal/share"
+)
+
+func newGitHubCommand() *cobra.Command {
+	var options share.GitHubOptions
+	open := func(ctx context.Context, cmd *cobra.Command, args []string) (share.Source, error) {
+		if err := checkLatest(options.Latest); err != nil {
+			return nil, err
+		}
+		options.Repo = strings.Join(args, "")
+		return share.GitHub(ctx, options, progressOf(cmd))
+	}
+	sync := asSync(&cobra.Command{
+		Use:     "sync [OWNER/REPO]",
+		Short:   "Import the runs that recent workflow runs uploaded",
+		Example: "  GITHUB_TOKEN=$(gh auth token) warden github sync\n  warden github sync acme/shop --latest 20 --artifact testfile-run-merged --exact",
+		Args:    cobra.MaximumNArgs(1),
+	}, open)
+	list := asList(&cobra.Command{
+		Use:     "list [OWNER/REPO]",
+		Short:   "List the artifacts that sync would import",
+		Example: "  warden github list\n  warden github list acme/shop --host github.example.com --json",
+		Args:    cobra.MaximumNArgs(1),
+	}, "WORKFLOW RUN", "no such artifacts; see --artifact and --latest", open)
+	cmd := commandGroup("github", "Bring runs home from GitHub Actions", sync, list)
+	cmd.Long = "Bring runs home from GitHub Actions. The token is $GITHUB_TOKEN or $GH_TOKEN.\nThe repository defaults to $GITHUB_REPOSITORY, else the git remote."
+	flags := cmd.PersistentFlags()
+	flags.IntVar(&options.Latest, "latest", 100, "look at the newest `n` completed workflow runs")
+	flags.StringVar(&options.Artifact, "artifact", share.DefaultArtifact, "take the artifacts that start with this `name`")
+	flags.BoolVar(&options.Exact, "exact", false, "take only artifacts with exactly that name")
+	flags.StringVar(&options.Host, "host", "", "`address` of the server (default: $GH_HOST, $GITHUB_API_URL or github.com)")
+	return cmd
+}

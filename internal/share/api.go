@@ -1,0 +1,201 @@
+package share
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+)
+
+const (
+	retries      = 4
+	firstBackoff = 250 * time.Millisecond
+	longestWait  = 2 * time.Minute // for a rate limit to lift
+	longestStall = time.Minute     // of a connection on which nothing moves
+)
+
+// api is the transport under the GitHub and GitLab clients. It, and not they, holds the token:
+// net/http drops only Authorization on a redirect, and keeps even that for a subdomain or another port.
+type api struct {
+	base      *url.URL
+	header    string // that carries the token
+	prefix    string // before the token
+	token     string
+	tokenHelp string // how to supply one that works
+	retrying  *retryablehttp.RoundTripper
+}
+
+func (a *api) client(progress Progress) *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = parallel
+	watchForStalls(transport)
+	a.retrying = &retryablehttp.RoundTripper{Client: &retryablehttp.Client{
+		HTTPClient:   &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		RetryMax:     retries,
+		CheckRetry:   shouldRetry,
+		ErrorHandler: retryablehttp.PassthroughErrorHandler,
+		Backoff: func(_, _ time.Duration, attempt int, response *http.Response) time.Duration {
+			wait, cause := firstBackoff<<attempt, "no answer"
+			if response != nil {
+				asked, _ := askedWait(response)
+				wait, cause = max(wait, asked), fmt.Sprintf("%s answered %d", response.Request.URL.Host, response.StatusCode)
+			}
+			progress.printf("%s; trying again in %s", cause, wait.Round(10*time.Millisecond))
+			return wait
+		},
+	}}
+	return &http.Client{Transport: a}
+}
+
+// RoundTrip is called for each hop of a redirect. It turns a refusal into a *statusError.
+func (a *api) RoundTrip(request *http.Request) (*http.Response, error) {
+	own := request.URL.Scheme == a.base.Scheme && strings.EqualFold(request.URL.Host, a.base.Host)
+	if own && a.token != "" {
+		request = request.Clone(request.Context())
+		request.Header.Set(a.header, a.prefix+a.token)
+	}
+	response, err := a.retrying.RoundTrip(request)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach %s: %w", request.URL.Host, withoutURL(err))
+	} else if response.StatusCode < 400 {
+		return response, nil
+	}
+	defer response.Body.Close()
+	return nil, a.refusal(response, request.URL.Host, own)
+}
+
+// statusError is an answer of 400 or above, after the retries.
+type statusError struct {
+	status int
+	final  bool // every other request would meet it too
+	text   string
+}
+
+func (e *statusError) Error() string { return e.text }
+
+func hasStatus(err error, status int) bool {
+	refused, ok := errors.AsType[*statusError](err)
+	return ok && refused.status == status
+}
+
+func isFinal(err error) bool {
+	refused, ok := errors.AsType[*statusError](err)
+	return ok && refused.final
+}
+
+func (a *api) refusal(response *http.Response, host string, own bool) error {
+	e := &statusError{status: response.StatusCode}
+	e.text = fmt.Sprintf("%s answered %d %s", host, e.status, http.StatusText(e.status))
+	if !own {
+		return e // a store of blobs may quote the signed address
+	}
+	var body struct{ Message, Error string }
+	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&body) // a proxy's page says nothing of use
+	if said := cmp.Or(body.Message, body.Error); said != "" && !strings.HasSuffix(e.text, said) {
+		if a.token != "" {
+			said = strings.ReplaceAll(said, a.token, "***")
+		}
+		e.text += fmt.Sprintf(" (%.300s)", said)
+	}
+	wait, asked := askedWait(response)
+	switch {
+	case asked && e.status < 500:
+		e.final = true
+		e.text += fmt.Sprintf("\n  the rate limit is spent; try again in %s", wait.Round(time.Second))
+	case e.status == http.StatusTooManyRequests || e.status == http.StatusForbidden && strings.Contains(body.Message, "rate limit"):
+		e.final = true
+		e.text += "\n  the rate limit is spent; try again in a minute"
+	case e.status == http.StatusUnauthorized || e.status == http.StatusForbidden:
+		e.final = e.status == http.StatusUnauthorized
+		e.text += "\n  " + a.tokenHelp
+	}
+	return e
+}
+
+// askedWait is how long a server that throttles wants to be left alone.
+func askedWait(response *http.Response) (time.Duration, bool) {
+	status, header := response.StatusCode, response.Header
+	if status != http.StatusForbidden && status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable {
+		return 0, false
+	}
+	if seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	now, err := http.ParseTime(header.Get("Date")) // the server's clock, as ours may be off
+	if err != nil {
+		now = time.Now()
+	}
+	if until, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return max(until.Sub(now), 0), true
+	}
+	for _, prefix := range []string{"X-RateLimit-", "RateLimit-"} { // GitHub's, GitLab's
+		if reset, err := strconv.ParseInt(header.Get(prefix+"Reset"), 10, 64); err == nil && header.Get(prefix+"Remaining") == "0" {
+			return max(time.Unix(reset, 0).Sub(now), 0), true
+		}
+	}
+	return 0, false
+}
+
+func shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
+	if err == nil && ctx.Err() == nil {
+		if wait, asked := askedWait(response); asked {
+			return wait <= longestWait, nil
+		}
+	}
+	return retryablehttp.DefaultRetryPolicy(ctx, response, err)
+}
+
+// withoutURL drops the address from an error: that of a download is signed, and grants access.
+func withoutURL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return withoutURL(failed.Err)
+	}
+	return err
+}
+
+// get downloads an address, following redirects.
+func get(ctx context.Context, client *http.Client, address string, to io.Writer) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return withoutURL(err)
+	}
+	response, err := client.Do(request) //nolint:bodyclose // receive closes it
+	if err != nil {
+		return withoutURL(err)
+	}
+	return receive(to, response.Body)
+}
+
+// watchForStalls ends a transfer that has stopped, where a timeout would also end one that is only large.
+func watchForStalls(transport *http.Transport) {
+	dial := transport.DialContext
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return watchedConn{conn}, nil
+	}
+}
+
+type watchedConn struct{ net.Conn }
+
+func (c watchedConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(longestStall)) // fails only when closed, as Read then says
+	return c.Conn.Read(p)
+}
+
+func (c watchedConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(longestStall))
+	return c.Conn.Write(p)
+}

@@ -1,0 +1,62 @@
+package share
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"warden/internal/history"
+)
+
+const ledgerVersion = 1
+
+// ledger remembers which runs each artifact held, which CI servers do not tell before the download.
+// Losing it, to damage or to two syncs at once, costs only downloads.
+type ledger struct {
+	Version   int                 `json:"version"`
+	Artifacts map[string][]string `json:"artifacts"`
+
+	store *history.Store
+}
+
+func readLedger(store *history.Store) *ledger {
+	l := &ledger{store: store}
+	data, err := os.ReadFile(l.path())
+	if err != nil || json.Unmarshal(data, l) != nil || l.Version != ledgerVersion || l.Artifacts == nil {
+		l.Version, l.Artifacts = ledgerVersion, map[string][]string{}
+	}
+	maps.DeleteFunc(l.Artifacts, func(_ string, runs []string) bool { return len(runs) == 0 || slices.ContainsFunc(runs, l.lacks) })
+	return l
+}
+
+func (l *ledger) path() string { return filepath.Join(l.store.Dir(), "synced.json") }
+
+func (l *ledger) lacks(id string) bool {
+	return !history.ValidID(id) || !holdsRecord(filepath.Join(l.store.RunsDir(), id))
+}
+
+// runsOf returns an artifact's runs if the history has them all, else nil.
+func (l *ledger) runsOf(artifact Artifact) []string {
+	if artifact.Run != "" && !l.lacks(artifact.Run) {
+		return []string{artifact.Run}
+	}
+	return l.Artifacts[artifact.key]
+}
+
+func (l *ledger) save() error {
+	if len(l.Artifacts) == 0 {
+		return nil
+	}
+	file, err := os.CreateTemp(l.store.Dir(), ".synced-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := cmp.Or(json.NewEncoder(file).Encode(l), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), l.path())
+}
