@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -31,4 +32,26 @@ func (f *historyFlags) open() (*history.Store, error) {
 	}
 	state, _ := home.Dir() // with no home there is no index, which only costs time
 	return history.Open(dir, state), nil
+}
+
+// load returns the store and the run that the first of args names, or with none the newest.
+func (f *historyFlags) load(args []string) (*history.Store, *history.Run, error) {
+	store, err := f.open()
+	if err != nil {
+		return nil, nil, err
+	}
+	var id string
+	if len(args) > 0 {
+		id = args[0]
+	}
+	run, err := store.Load(id)
+	return store, run, exit.With(exit.Usage, err)
+}
+
+// countFlag adds a flag for a number that is at least least, and whose default is its value so far.
+func countFlag(cmd *cobra.Command, value *int, name string, least int, usage string) {
+	if *value != 0 {
+		usage = fmt.Sprintf("%s (default %d)", usage, *value)
+	}
+	cmd.Flags().Var(checkedFlag[int]{value, atLeast(least), "N"}, name, usage)
 }

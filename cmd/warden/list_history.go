@@ -2,4 +2,15 @@ package main
 
 import "github.com/spf13/cobra"
 
-func historyCommands() []*cobra.Command { return nil }
+func historyCommands() []*cobra.Command {
+	return []*cobra.Command{
+		newRunsCommand(),
+		newInspectCommand(),
+		newDiffCommand(),
+		newExplainCommand(),
+		newReproCommand(),
+		newMergeCommand(),
+		newChangesCommand(),
+		newAnnotateCommand(),
+	}
+}

@@ -79,6 +79,28 @@ func Flows(runs []*Summary) []FlowHistory {
 	return flows
 }
 
+// FlakyReport lists the flows that are flaky or broken, and counts every verdict.
+type FlakyReport struct {
+	Runs    int           `json:"runs"`
+	Flaky   int           `json:"flaky"`
+	Broken  int           `json:"broken"`
+	Healthy int           `json:"healthy"`
+	Unknown int           `json:"unknown"`
+	Flows   []FlowHistory `json:"flows"`
+}
+
+// ReportFlaky judges runs, which are newest first.
+func ReportFlaky(runs []*Summary) FlakyReport {
+	report := FlakyReport{Runs: len(runs), Flows: []FlowHistory{}}
+	counts := map[Verdict]*int{Flaky: &report.Flaky, Broken: &report.Broken, Healthy: &report.Healthy, Unknown: &report.Unknown}
+	for _, flow := range Flows(runs) {
+		if *counts[flow.Verdict]++; flow.Verdict == Flaky || flow.Verdict == Broken {
+			report.Flows = append(report.Flows, flow)
+		}
+	}
+	return report
+}
+
 // evidence reports whether the flow really ran to a verdict.
 func (r *Result) evidence() bool { return r.Status == Failed || r.Status == Passed && !r.Cached }
 

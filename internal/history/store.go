@@ -178,7 +178,7 @@ func (s *Store) summary(index *filecache.Cache, name string) (*Summary, error) {
 	return unpack(packed)
 }
 
-// Load reads the run with an id, or with the only id that starts so. "" and "latest" are the newest.
+// Load reads the run with an id, or with the only id that starts so. "" and "latest" are the newest, or a merge of it.
 // The error is ErrNoRun if no one run is meant, and a Damage if its record cannot be read.
 func (s *Store) Load(idOrPrefix string) (*Run, error) {
 	id, err := s.resolve(idOrPrefix)
@@ -208,13 +208,15 @@ func (s *Store) resolve(prefix string) (string, error) {
 		if len(runs) == 0 {
 			return "", cmp.Or(err, fmt.Errorf("%w is recorded in %s\n  `warden e2e` records one, and --dir reads another folder", ErrNoRun, s.RunsDir()))
 		}
-		return runs[0].ID, nil
+		// A merged run is dated by its first leg, and yet it is later news than any of them.
+		merged := slices.IndexFunc(runs, func(run *Summary) bool { return run.hasLeg(runs[0].ID) })
+		return runs[max(0, merged)].ID, nil
 	}
 	names, err := s.folders()
 	if err != nil || slices.Contains(names, prefix) {
 		return prefix, err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) || !s.recorded(name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) || !hasRecord(filepath.Join(s.RunsDir(), name)) })
 	switch len(names) {
 	case 0:
 		return "", s.unknown(prefix)
@@ -224,10 +226,10 @@ func (s *Store) resolve(prefix string) (string, error) {
 	return "", fmt.Errorf("%w is the only one that starts with %q: there are %s\n  give more of the id", ErrNoRun, prefix, firstFew(names))
 }
 
-// recorded reports whether a folder has a record or a journal, sound or not.
-func (s *Store) recorded(name string) bool {
+// hasRecord reports whether a folder has a record or a journal, sound or not.
+func hasRecord(dir string) bool {
 	return slices.ContainsFunc([]string{JournalName, FileName}, func(file string) bool {
-		_, err := os.Lstat(filepath.Join(s.RunsDir(), name, file))
+		_, err := os.Lstat(filepath.Join(dir, file))
 		return err == nil
 	})
 }

@@ -36,6 +36,8 @@ type Counts struct {
 	Cached   int `json:"cached"`
 	Flaky    int `json:"flaky"`
 	Optional int `json:"optional"`
+	// OptionalAborted is the part of Optional that is among Aborted.
+	OptionalAborted int `json:"optionalAborted"`
 }
 
 // Result is a test in a Summary.
@@ -110,6 +112,7 @@ func (c *Counts) add(r Result) {
 		c.Failed++
 	case Aborted:
 		c.Aborted++
+		c.OptionalAborted += bit(r.Optional)
 	case Skipped:
 		c.Skipped++
 	case Running:

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"warden/internal/changes"
+	"warden/internal/console"
+	"warden/internal/exit"
+	"warden/internal/history/show"
+	"warden/internal/text"
+)
+
+func newChangesCommand() *cobra.Command {
+	var (
+		opts             changes.Options
+		nameOnly, asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "changes [SUITE]",
+		Short: "List the changed files that flows are selected from",
+		Long: `List each file that differs from the merge base with --base: in a commit (diff), or in the
+index or on disk (local). It needs no config; if there is one, it gives the default base.`,
+		Example: `  warden changes
+  warden changes --base origin/release --name-only`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opts.Suite = append(args, "")[0]
+			list, err := changes.Find(cmd.Context(), opts)
+			switch {
+			case err != nil:
+				return exit.With(exit.Usage, err)
+			case asJSON:
+				return printJSON(cmd.OutOrStdout(), list)
+			case nameOnly:
+				for _, file := range list.Files {
+					fmt.Fprintln(cmd.OutOrStdout(), text.Line(file.Path))
+				}
+				return nil
+			}
+			return show.Changes(console.Detect(cmd.OutOrStdout()), list)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&opts.Base, "base", "", "git `ref` to compare with (default: the suite's, else the remote's default branch)")
+	flags.StringVar(&opts.Dir, "dir", "", "a `folder` of the project (default: the working folder)")
+	flags.BoolVar(&nameOnly, "name-only", false, "print only the paths, one a line")
+	flags.BoolVar(&asJSON, "json", false, "print one JSON document")
+	cmd.MarkFlagsMutuallyExclusive("name-only", "json")
+	return cmd
+}

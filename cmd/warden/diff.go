@@ -1,0 +1,46 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"warden/internal/console"
+	"warden/internal/history"
+	"warden/internal/history/show"
+)
+
+func newDiffCommand() *cobra.Command {
+	var (
+		f      historyFlags
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "diff OLDER [NEWER]",
+		Short: "Compare two recorded runs",
+		Long: `List the flows that newly failed, still fail, were fixed, added or removed, and those whose
+time changed by more than 100 ms and 20%. NEWER is the newest run if left out. In a merged
+run a flow's worst leg decides.`,
+		Example: `  warden diff 20260314-1300 20260314-1500
+  warden diff 20260314-1300 --json | jq -r '.newlyFailed[]'`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, base, err := f.load(args)
+			if err != nil {
+				return err
+			}
+			_, compare, err := f.load(args[1:])
+			if err != nil {
+				return err
+			}
+			if !asJSON {
+				return show.Diff(console.Detect(cmd.OutOrStdout()), base, compare)
+			}
+			return printJSON(cmd.OutOrStdout(), struct {
+				SchemaVersion int `json:"schemaVersion"`
+				history.Comparison
+			}{1, history.Diff(base, compare)})
+		},
+	}
+	f.register(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document")
+	return cmd
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"warden/internal/console"
+	"warden/internal/exit"
+	"warden/internal/history"
+	"warden/internal/history/show"
+)
+
+func newInspectCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "inspect",
+		Short:   "Show one thing in detail",
+		Example: "  warden inspect run latest",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newInspectRunCommand())
+	return cmd
+}
+
+type inspectRunFlags struct {
+	historyFlags
+	log  string
+	tail int
+	json bool
+}
+
+// everyLog is the value of a bare --log.
+const everyLog = "*"
+
+func newInspectRunCommand() *cobra.Command {
+	var f inspectRunFlags
+	cmd := &cobra.Command{
+		Use:   "run [ID] [--log [FLOW]]",
+		Short: "Show a recorded run: its flows, its timeline or its logs",
+		Long: `Show a recorded run. ID may be the start of an id, and is the newest run if left out.
+--log prints every log instead, or those of one flow or service.`,
+		Example: `  warden inspect run
+  warden inspect run 20260314-1500 --json
+  warden inspect run latest --log checkout --tail 50`,
+		Args: cobra.MaximumNArgs(2),
+		RunE: f.run,
+	}
+	f.register(cmd)
+	cmd.Flags().StringVar(&f.log, "log", "", "print the logs, or those of one `FLOW` or service")
+	cmd.Flags().Lookup("log").NoOptDefVal = everyLog
+	countFlag(cmd, &f.tail, "tail", 1, "with --log, print only the last N lines of each log")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON document")
+	return cmd
+}
+
+func (f *inspectRunFlags) run(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 2 && f.log == everyLog:
+		f.log = args[1]
+	case len(args) == 2:
+		return exit.With(exit.Usage, errors.New("give one run; to see a flow's log, use `warden inspect run ID --log FLOW`"))
+	case f.tail > 0 && f.log == "":
+		return exit.With(exit.Usage, errors.New("--tail only shortens logs; add --log, or leave it out"))
+	}
+	_, run, err := f.load(args)
+	if err != nil {
+		return err
+	}
+	out := console.Detect(cmd.OutOrStdout())
+	switch {
+	case f.log != "":
+		return f.printLogs(out, run)
+	case f.json:
+		return printJSON(out, struct {
+			SchemaVersion int `json:"schemaVersion"`
+			*history.Run
+			Dir      string         `json:"dir"`
+			Counts   history.Counts `json:"counts"`
+			Timeline []history.Lane `json:"timeline"`
+		}{1, run, run.Dir, run.Summary().Counts, run.Timeline()})
+	}
+	return show.Run(out, run, time.Local)
+}
+
+func (f *inspectRunFlags) printLogs(out console.Output, run *history.Run) error {
+	if f.log == everyLog {
+		f.log = ""
+	}
+	logs, err := run.Logs(f.log)
+	if err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	if !f.json {
+		return show.Logs(out, run, logs, f.tail)
+	}
+	return printJSON(out, struct {
+		SchemaVersion int               `json:"schemaVersion"`
+		Run           string            `json:"run"`
+		Logs          []history.LogText `json:"logs"`
+	}{1, run.ID, run.LogTexts(logs, cmp.Or(f.tail, math.MaxInt))})
+}

@@ -1,0 +1,114 @@
+// Package changes lists the changed files that selection starts from, without selecting anything.
+package changes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"warden/config"
+	"warden/internal/git"
+)
+
+// Options says where to look, and what to compare with.
+type Options struct {
+	Dir   string
+	Base  string // else the suite's, else the remote's default branch
+	Suite string
+}
+
+// List is what differs from the merge base.
+type List struct {
+	SchemaVersion int    `json:"schemaVersion"`
+	Root          string `json:"root"`
+	Base          string `json:"base"`
+	MergeBase     string `json:"mergeBase"`
+	Head          string `json:"head"`
+	Files         []File `json:"files"`
+}
+
+// File is one changed path, relative to the root.
+type File struct {
+	Path   string `json:"path"`
+	Source string `json:"source"` // "local" if it differs from HEAD, else "diff"
+	Status string `json:"status"` // added, modified or deleted
+}
+
+// Find asks git what changed.
+func Find(ctx context.Context, opts Options) (*List, error) {
+	dir, err := filepath.Abs(opts.Dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	root, ok := git.Root(dir)
+	if !ok {
+		return nil, fmt.Errorf("%s is not in a git repository; run this in one, or name one with --dir", dir)
+	}
+	repo, base := git.Repo(root), opts.Base
+	if base == "" {
+		if base, err = suiteBase(dir, opts.Suite); base == "" && err == nil {
+			base, err = repo.DefaultBase(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	overview, err := repo.Overview(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := repo.Changes(ctx, base)
+	list := &List{SchemaVersion: 1, Root: root, Base: base, MergeBase: overview.MergeBase, Head: overview.Head, Files: []File{}}
+	for _, change := range changed {
+		path, _ := filepath.Rel(root, change.Path) // git's paths are below its root
+		list.Files = append(list.Files, File{filepath.ToSlash(path), source(change.Path, root, overview), status(change)})
+	}
+	return list, err
+}
+
+// suiteBase returns the base of the named suite, or the one that all suites share. No config means no base.
+func suiteBase(dir, name string) (string, error) {
+	cfg, err := config.Load(dir, "")
+	if errors.Is(err, config.ErrNotFound) && name == "" {
+		return "", nil
+	} else if err != nil {
+		return "", fmt.Errorf("%w\n  with --base, the config is not read", err)
+	}
+	shared, bases := "", map[string]bool{}
+	for _, suite := range cfg.Suites {
+		shared, bases[suite.Base] = cmp.Or(shared, suite.Base), true
+	}
+	if name == "" && len(bases) <= 1 {
+		return shared, nil
+	}
+	suite, err := cfg.Suite(name)
+	if err != nil {
+		return "", err
+	}
+	return suite.Base, nil
+}
+
+func source(path, root string, overview git.Overview) string {
+	for ; len(path) > len(root); path = filepath.Dir(path) {
+		if overview.Uncommitted[path] {
+			return "local"
+		}
+	}
+	return "diff"
+}
+
+func status(change git.Change) string {
+	if _, err := os.Lstat(change.Path); err != nil {
+		return "deleted"
+	}
+	if len(change.Before) == 0 && !change.Folder {
+		return "added"
+	}
+	return "modified"
+}

@@ -1,0 +1,150 @@
+package history
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+const (
+	// logTailBytes bounds the log that an explanation or a repro holds of one test.
+	logTailBytes = 16 << 10
+	maxReasons   = 3
+)
+
+// ExplainOptions bounds an explanation.
+type ExplainOptions struct {
+	MaxFailures, LogLines int
+}
+
+// Explanation is what someone needs to know of a run, red above all.
+type Explanation struct {
+	Run      *Summary  `json:"run"`
+	Counts   Counts    `json:"counts"`
+	Error    string    `json:"error,omitempty"` // why the run stopped early
+	Analysis *Analysis `json:"analysis,omitempty"`
+	// Failures has those that fail the run first, and leaves before groups.
+	Failures        []Failure `json:"failures"`
+	OmittedFailures int       `json:"omittedFailures"`
+	Retried         []string  `json:"retried"` // the paths that passed only on a retry
+	Previous        *Previous `json:"previous,omitempty"`
+	Damaged         []Damage  `json:"-"` // the records that the history was read without
+}
+
+// Failure is one test, or one leg of it, that failed or was aborted.
+type Failure struct {
+	Path       string            `json:"path"`
+	Status     Status            `json:"status"`
+	Variants   map[string]string `json:"variants,omitempty"`
+	Optional   bool              `json:"optional,omitempty"`
+	Group      bool              `json:"group,omitempty"`
+	DurationMs int64             `json:"durationMs"`
+	Ending     string            `json:"ending,omitempty"`
+	// Verdict and its numbers are those of the whole history, on this platform.
+	Verdict        Verdict  `json:"verdict"`
+	Occurrences    int      `json:"occurrences"`
+	Fails          int      `json:"fails"`
+	Retried        int      `json:"retried"`
+	Reason         string   `json:"reason,omitempty"`
+	Reasons        []Reason `json:"reasons,omitempty"`
+	OmittedReasons int      `json:"omittedReasons,omitempty"`
+	Log            string   `json:"log,omitempty"`
+	LogTail        string   `json:"logTail,omitempty"`
+	Command        string   `json:"command,omitempty"` // reruns it
+}
+
+// Previous is what changed since the run before.
+type Previous struct {
+	ID           string   `json:"id"`
+	Commit       string   `json:"commit,omitempty"`
+	NewlyFailed  []string `json:"newlyFailed"`
+	Fixed        []string `json:"fixed"`
+	StillFailing []string `json:"stillFailing"`
+	// AddedFailing lists the failures that the run before did not have at all.
+	AddedFailing []string `json:"addedFailing"`
+}
+
+// Explain sums a run up against the store's history.
+func (s *Store) Explain(run *Run, opts ExplainOptions) (Explanation, error) {
+	runs, damaged, err := s.List()
+	if err != nil {
+		return Explanation{}, err
+	}
+	summary := run.Summary()
+	e := Explanation{Run: summary, Counts: summary.Counts, Analysis: run.Analysis, Failures: []Failure{}, Retried: []string{}, Damaged: damaged}
+	if run.Warden != nil {
+		e.Error = run.Warden.Error
+	}
+	var bad []int
+	for i, result := range summary.Results {
+		if result.Status.Bad() {
+			bad = append(bad, i)
+		} else if result.Flaky {
+			e.Retried = append(e.Retried, result.Path)
+		}
+	}
+	e.Retried = union([]string{}, e.Retried)
+	slices.SortStableFunc(bad, func(i, j int) int {
+		a, b := summary.Results[i], summary.Results[j]
+		return cmp.Or(bit(a.Group)-bit(b.Group), bit(a.Optional)-bit(b.Optional), b.Status.severity()-a.Status.severity())
+	})
+	shown := min(len(bad), max(0, opts.MaxFailures))
+	e.OmittedFailures = len(bad) - shown
+	flows := map[flowKey]FlowHistory{}
+	for _, flow := range Flows(runs) {
+		flows[flowKey{flow.Path, flow.Platform}] = flow
+	}
+	for _, i := range bad[:shown] {
+		result := summary.Results[i]
+		e.Failures = append(e.Failures, run.failure(&run.Tests[i], result.Group, flows[flowKey{result.Path, result.Platform}], opts.LogLines))
+	}
+	if before := Before(runs, summary); before != nil {
+		if base, err := s.Load(before.ID); err == nil { // it may have been pruned just now
+			e.Previous = previous(base, run)
+		}
+	}
+	return e, nil
+}
+
+func (r *Run) failure(t *Test, group bool, past FlowHistory, logLines int) Failure {
+	f := Failure{
+		Path: t.Path, Status: t.Status, Variants: r.VariantsOf(t), Optional: t.Optional(), Group: group, DurationMs: t.Duration(), Ending: t.Ending(),
+		Verdict: cmp.Or(past.Verdict, Unknown), Occurrences: past.Occurrences, Fails: past.Fails, Retried: past.Retried,
+		Reason: t.Reason, Log: t.Log, LogTail: r.LogTail(t.Log, logLines, logTailBytes), Command: r.Command(t),
+	}
+	if t.Warden != nil {
+		f.Reasons = t.Warden.Reasons[:min(len(t.Warden.Reasons), maxReasons)]
+		f.OmittedReasons = len(t.Warden.Reasons) - len(f.Reasons)
+	}
+	return f
+}
+
+func previous(base, run *Run) *Previous {
+	diff := Diff(base, run)
+	_, tests := run.Worst()
+	return &Previous{
+		ID: base.ID, Commit: base.Summary().Commit, NewlyFailed: diff.NewlyFailed, Fixed: diff.Fixed, StillFailing: diff.StillFailing,
+		AddedFailing: slices.DeleteFunc(diff.Added, func(path string) bool { return !tests[path].Status.Bad() }),
+	}
+}
+
+// Before returns the run to compare one with, or nil: the newest earlier one that ended and is of the same suite,
+// platforms and shard. One with all the same variants is preferred, and then one of the same branch.
+func Before(runs []*Summary, run *Summary) (best *Summary) {
+	shard := func(s *Summary) string { return cmp.Or(s.Shard, &Shard{}).String() }
+	bestScore := -1
+	for _, other := range runs {
+		if newestFirst(run, other) >= 0 || other.Status == Running || other.Counts.Total == 0 || run.hasLeg(other.ID) || other.hasLeg(run.ID) ||
+			other.Suite != run.Suite || !slices.Equal(other.Platforms(), run.Platforms()) || shard(other) != shard(run) {
+			continue
+		}
+		if score := 2*bit(maps.Equal(other.Variants, run.Variants)) + bit(other.Branch == run.Branch); score > bestScore {
+			best, bestScore = other, score
+		}
+	}
+	return best
+}
+
+func (s *Summary) hasLeg(id string) bool {
+	return s.Merged != nil && slices.ContainsFunc(s.Merged.Runs, func(leg Leg) bool { return leg.ID == id })
+}

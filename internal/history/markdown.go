@@ -1,0 +1,198 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"warden/internal/text"
+)
+
+// MaxMarkdownBytes keeps an explanation within GitHub's limit for a comment, 65,536 characters, with room for a heading.
+const MaxMarkdownBytes = 60_000
+
+// The most bytes, before quoting, of one part. Together they keep all but the failures under half the limit.
+const (
+	maxSpanBytes  = 300
+	maxBlockBytes = 4000
+	maxListBytes  = 2000
+)
+
+// Markdown writes the explanation in at most MaxMarkdownBytes. Whatever a user or a runner wrote is
+// in a code span or a fence, where neither markup nor an @mention works.
+func (e Explanation) Markdown() string {
+	head, tail := e.head(), e.tail()
+	var body strings.Builder
+	omitted := e.OmittedFailures
+	for i, f := range e.Failures {
+		section := f.markdown()
+		const omissionBytes = 300
+		if len(head)+body.Len()+len(section)+len(tail)+omissionBytes > MaxMarkdownBytes {
+			omitted += len(e.Failures) - i
+			break
+		}
+		body.WriteString(section)
+	}
+	if omitted > 0 {
+		fmt.Fprintf(&body, "\n%s not shown; `warden inspect run %s` lists all.\n", Plural(omitted, "more failure"), e.Run.ID)
+	}
+	return head + body.String() + tail
+}
+
+func icon(status Status) string {
+	return map[Status]string{Passed: "✅", Failed: "❌", Aborted: "⚠️", Running: "⏳"}[status]
+}
+
+func (e Explanation) head() string {
+	r := e.Run
+	title := cmp.Or(span(r.Suite), "The run")
+	if platforms := r.Platforms(); len(platforms) > 0 {
+		title += " on " + spans(platforms)
+	}
+	verb := map[Status]string{Passed: "passed", Failed: "failed", Aborted: "was aborted", Running: "is running"}[r.Status]
+	facts := []string{fmt.Sprintf("**%s** in %s", e.Counts, Elapsed(r.DurationMs)), "run " + span(r.ID), joinSet(" at ", span(r.Branch), span(ShortCommit(r.Commit)))}
+	if r.Shard != nil {
+		facts = append(facts, "shard "+r.Shard.String())
+	}
+	if r.Merged != nil {
+		facts = append(facts, "merged from "+Plural(len(r.Merged.Runs), "run"))
+	}
+	head := fmt.Sprintf("## %s %s %s\n\n%s\n", icon(r.Status), title, verb, joinSet(" · ", facts...))
+	if e.Error != "" {
+		head += "\nIt stopped early:\n\n" + fence(clip(text.Lines(e.Error), maxBlockBytes/2))
+	}
+	if a := e.Analysis; a != nil {
+		head += fmt.Sprintf("\n%s:\n\n%s", joinSet(" by ", "Analysis", span(a.Author)), fence(clip(text.Lines(a.Text), maxBlockBytes)))
+	}
+	return head
+}
+
+func (f Failure) markdown() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "\n### %s %s\n\n", icon(f.Status), joinSet(" on ", span(f.Path), span(f.Variants[platformKey])))
+	result := string(f.Status)
+	if f.DurationMs > 0 {
+		result += " after " + Elapsed(f.DurationMs)
+	}
+	if f.Optional {
+		result += ", and is optional"
+	}
+	fmt.Fprintf(&b, "- **Result:** %s\n", joinSet(": ", result, span(f.Ending)))
+	if len(f.Variants) > bit(f.Variants[platformKey] != "") {
+		fmt.Fprintf(&b, "- **Variants:** %s\n", spans(Pairs(f.Variants)))
+	}
+	if f.Group {
+		return b.String()
+	}
+	fmt.Fprintf(&b, "- **History:** %s\n", f.history())
+	for _, reason := range f.Reasons {
+		fmt.Fprintf(&b, "- **Selected by:** %s\n", spanOf(reason.String(), 3*maxSpanBytes))
+	}
+	if f.OmittedReasons > 0 {
+		fmt.Fprintf(&b, "- and %s\n", Plural(f.OmittedReasons, "more reason"))
+	}
+	if len(f.Reasons) == 0 && f.Reason != "" {
+		fmt.Fprintf(&b, "- **Why it ran:** %s\n", span(f.Reason))
+	}
+	// A command that was cut would run something else.
+	if f.Command != "" && len(f.Command) <= maxListBytes {
+		fmt.Fprintf(&b, "- **Rerun:** %s\n", spanOf(f.Command, maxListBytes))
+	}
+	if log := text.Lines(f.LogTail); log != "" {
+		if over := len(log) - maxBlockBytes; over > 0 {
+			log = "…" + strings.ToValidUTF8(log[over:], "")
+		}
+		b.WriteString("\n" + fence(log))
+	}
+	return b.String()
+}
+
+func (f Failure) history() string {
+	past := fmt.Sprintf("failed %d of its last %s", f.Fails, Plural(f.Occurrences, "run"))
+	if f.Retried > 0 {
+		past += fmt.Sprintf(", and needed a retry in %d", f.Retried)
+	}
+	switch {
+	case f.Occurrences == 0:
+		return "none yet"
+	case f.Verdict == Flaky:
+		return "known **flaky**; " + past
+	case f.Verdict == Broken:
+		return "**broken**; " + past
+	case f.Verdict == Healthy:
+		return "not flaky; " + past
+	}
+	return "too short to judge; " + past
+}
+
+func (e Explanation) tail() string {
+	var b strings.Builder
+	if len(e.Retried) > 0 {
+		fmt.Fprintf(&b, "\n### Passed only on a retry\n\n%s\n", spans(e.Retried))
+	}
+	p := e.Previous
+	if p == nil {
+		return b.String()
+	}
+	fmt.Fprintf(&b, "\n### Since run %s\n\n", joinSet(" at ", span(p.ID), span(ShortCommit(p.Commit))))
+	empty := b.Len()
+	list := func(label string, paths []string) {
+		if len(paths) > 0 {
+			fmt.Fprintf(&b, "- **%s:** %s\n", label, spans(paths))
+		}
+	}
+	list("Newly failed", p.NewlyFailed)
+	list("Failed, and not in that run", p.AddedFailing)
+	list("Still failing", p.StillFailing)
+	list("Fixed", p.Fixed)
+	if b.Len() == empty {
+		b.WriteString("Nothing broke, and nothing was fixed.\n")
+	}
+	return b.String()
+}
+
+func clip(s string, limit int) string {
+	if len(s) > limit {
+		s = strings.ToValidUTF8(s[:limit], "") + "…"
+	}
+	return strings.ToValidUTF8(s, "?")
+}
+
+// ticks returns a run of backticks that is longer than any in s.
+func ticks(s string, least int) string {
+	run := 0
+	for _, c := range s {
+		if run++; c != '`' {
+			run = 0
+		}
+		least = max(least, run+1)
+	}
+	return strings.Repeat("`", least)
+}
+
+func span(s string) string { return spanOf(s, maxSpanBytes) }
+
+func spanOf(s string, limit int) string {
+	if s = clip(text.Line(s), limit); strings.TrimSpace(s) == "" {
+		return ""
+	}
+	if strings.Trim(s, "` ") != s {
+		s = " " + s + " "
+	}
+	return ticks(s, 1) + s + ticks(s, 1)
+}
+
+func spans(values []string) (list string) {
+	for i, value := range values {
+		if len(list) > maxListBytes {
+			return fmt.Sprintf("%s and %d more", list, len(values)-i)
+		}
+		list = joinSet(", ", list, span(value))
+	}
+	return list
+}
+
+func fence(content string) string {
+	mark := ticks(content, 3)
+	return mark + "text\n" + strings.TrimRight(content, "\n") + "\n" + mark + "\n"
+}

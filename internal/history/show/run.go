@@ -1,0 +1,210 @@
+package show
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"warden/internal/console"
+	"warden/internal/history"
+)
+
+// Run prints one run in detail, with its times in zone.
+func Run(out console.Output, run *history.Run, zone *time.Location) error {
+	p, summary := &page{out: out}, run.Summary()
+	p.verdict(summary)
+	var overrides []string
+	if run.FromEnvironment != nil {
+		for _, o := range run.FromEnvironment.Overrides {
+			overrides = append(overrides, o.Path+"="+o.Value)
+		}
+	}
+	p.facts(
+		[2]string{"run", run.ID}, [2]string{"started", run.StartedAt.Time().In(zone).Format("2006-01-02 15:04:05 MST")},
+		[2]string{"commit", strings.TrimSpace(history.ShortCommit(summary.Commit) + " " + summary.Branch)}, [2]string{"machine", run.Machine},
+		[2]string{"labels", strings.Join(history.Pairs(run.Labels), " ")}, [2]string{"overrides", strings.Join(overrides, " ")},
+		[2]string{"folder", run.Dir},
+	)
+	p.notes(run)
+	if run.Merged != nil {
+		p.heading(bold, "Merged from")
+		p.legs(run)
+	}
+	p.tests(run, summary)
+	p.services(run)
+	p.timeline(run)
+	return p.flush()
+}
+
+func (p *page) verdict(run *history.Summary) {
+	_, s := look(run.Status)
+	line := styled(bold+";"+s, strings.ToUpper(string(run.Status))).add(plain, "  ")
+	if name := title(run); name != "" {
+		line = line.add(plain, name+": ")
+	}
+	p.line(append(line, countsCell(run.Counts)...).add(dim, "  "+history.Elapsed(run.DurationMs)))
+}
+
+func (p *page) notes(run *history.Run) {
+	if run.Newer {
+		p.heading(yellow, "A later warden wrote this run; update warden to see its attempts and reasons.")
+	}
+	if d := run.Warden; d != nil && d.Error != "" {
+		p.heading(red, "Stopped early")
+		p.quote(d.Error)
+	}
+	if d := run.Warden; d != nil && len(d.Warnings) > 0 {
+		p.heading(yellow, "Warnings")
+		p.quote(strings.Join(d.Warnings, "\n"))
+	}
+	if a := run.Analysis; a != nil {
+		p.heading(bold, strings.TrimSuffix("Analysis by "+a.Author, " by "))
+		p.quote(a.Text)
+	}
+}
+
+func (p *page) legs(run *history.Run) {
+	var rows [][]cell
+	for _, leg := range run.Merged.Runs {
+		var shard string
+		if leg.Warden != nil && leg.Warden.Shard != nil {
+			shard = "shard " + leg.Warden.Shard.String()
+		}
+		rows = append(rows, []cell{
+			statusCell(leg.Status), styled(plain, leg.ID), elapsedCell(leg.DurationMs), styled(plain, variantWords(leg.Variants)),
+			styled(plain, shard), styled(dim, leg.Machine),
+		})
+	}
+	p.table("  ", nil, rows)
+}
+
+// ownVariants returns those that tell a leg from the run's other legs.
+func ownVariants(run *history.Run, variants map[string]string) string {
+	own := maps.Clone(variants)
+	maps.DeleteFunc(own, func(key, value string) bool { return run.Variants[key] == value })
+	return variantWords(own)
+}
+
+func (p *page) tests(run *history.Run, summary *history.Summary) {
+	var rows [][]cell
+	for i := range run.Tests {
+		t := &run.Tests[i]
+		name, took, note := styled(plain, t.Name()), cell{}, t.Ending()
+		if t.Status.Bad() && !summary.Results[i].Group {
+			name = styled(bold, t.Name())
+		}
+		if t.DurationMs != nil {
+			took = elapsedCell(t.Duration())
+		}
+		if t.Cached {
+			note = "cached"
+		}
+		if t.Optional() {
+			note = strings.TrimSpace(note + " (optional)")
+		}
+		noteStyle := dim
+		if t.Flaky() {
+			noteStyle = yellow
+		}
+		rows = append(rows, []cell{statusCell(t.Status), name, styled(plain, ownVariants(run, t.Variants)), took, styled(noteStyle, note)})
+	}
+	if len(rows) > 0 {
+		p.heading(bold, "Flows")
+		p.table("  ", nil, rows)
+	}
+}
+
+func (p *page) services(run *history.Run) {
+	var rows [][]cell
+	for _, s := range run.Services {
+		rows = append(rows, []cell{styled(plain, s.Name), styled(plain, ownVariants(run, s.Variants)), styled(plain, s.Status), styled(dim, s.Log)})
+	}
+	if len(rows) > 0 {
+		p.heading(bold, "Services")
+		p.table("  ", nil, rows)
+	}
+}
+
+func (p *page) timeline(run *history.Run) {
+	lanes := run.Timeline()
+	if len(lanes) == 0 {
+		return
+	}
+	total, nameWidth := int64(1), 0
+	if run.Merged == nil { // a merged run's duration is a sum, not a stretch of time
+		total = max(total, run.DurationMs)
+	}
+	rows := make([][]cell, len(lanes))
+	for i, lane := range lanes {
+		name := styled(plain, lane.Name)
+		if run.Merged != nil {
+			name = name.add(dim, " "+lane.Origin[strings.LastIndexByte(lane.Origin, '-')+1:])
+		}
+		rows[i], nameWidth = []cell{name}, max(nameWidth, min(name.width(), maxColumn))
+		for _, span := range lane.Spans {
+			total = max(total, span.StartMs+span.DurationMs)
+		}
+	}
+	width := min(max(p.columns()-nameWidth-8, 20), maxColumn-2)
+	for i, lane := range lanes {
+		rows[i] = append(rows[i], bar(lane.Spans, total, width))
+	}
+	end := history.Elapsed(total)
+	p.heading(bold, "Timeline")
+	p.table("  ", nil, append(rows, []cell{nil, styled(dim, fmt.Sprintf("0%*s", width+1, end))}))
+}
+
+// bar draws spans in shapes that differ without colour too. Where several share a column, the worst shows.
+func bar(spans []history.Span, total int64, width int) cell {
+	column := func(ms int64) int { return min(max(int(float64(ms)/float64(total)*float64(width)), 0), width) }
+	statuses, starts := make([]history.Status, width), make([]bool, width)
+	for _, span := range spans {
+		from := min(column(span.StartMs), width-1)
+		starts[from] = true
+		for i := from; i < max(column(span.StartMs+span.DurationMs), from+1); i++ {
+			if span.Status.Worse(statuses[i]) {
+				statuses[i] = span.Status
+			}
+		}
+	}
+	c := styled(dim, "│")
+	for i, status := range statuses {
+		_, s := look(status)
+		switch {
+		case status == "":
+			c = c.add(plain, " ")
+		case status == history.Failed:
+			c = c.add(s, "█")
+		case status != history.Passed:
+			c = c.add(s, "░")
+		case starts[i]:
+			c = c.add(s, "╺")
+		default:
+			c = c.add(s, "━")
+		}
+	}
+	return c.add(dim, "│")
+}
+
+// Merged prints what a merge made.
+func Merged(out console.Output, result *history.MergeResult) error {
+	p, verb := &page{out: out}, "Merged into "
+	if result.Existed {
+		verb = "Already merged into "
+	}
+	p.line(styled(plain, verb).add(bold, result.Run.ID))
+	p.legs(result.Run)
+	var rows [][]cell
+	for _, t := range slices.DeleteFunc(result.Run.Leaves(), func(t *history.Test) bool { return t.Status != history.Failed }) {
+		rows = append(rows, []cell{statusCell(t.Status), styled(bold, t.Name()), styled(plain, ownVariants(result.Run, t.Variants)), styled(dim, t.Ending())})
+	}
+	if len(rows) > 0 {
+		p.line(nil)
+		p.table("  ", nil, rows)
+	}
+	p.line(nil)
+	p.verdict(result.Run.Summary())
+	return p.flush()
+}

@@ -1,0 +1,98 @@
+package show
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"warden/internal/console"
+	"warden/internal/history"
+)
+
+// Runs prints a table of runs, which are some of total.
+func Runs(out console.Output, runs []*history.Summary, total int, now time.Time) error {
+	p := &page{out: out}
+	var rows [][]cell
+	for _, run := range runs {
+		rows = append(rows, []cell{
+			styled(plain, run.ID), statusCell(run.Status), styled(dim, age(run.StartedAt.Time(), now)), elapsedCell(run.DurationMs),
+			styled(plain, title(run)), styled(cyan, run.Branch), countsCell(run.Counts),
+		})
+	}
+	p.table("", []string{"RUN", "STATUS", "STARTED", "  TOOK", "SUITE", "BRANCH", "FLOWS"}, rows)
+	if len(runs) < total {
+		p.heading(dim, fmt.Sprintf("%d of %s", len(runs), history.Plural(total, "run")))
+	}
+	return p.flush()
+}
+
+func title(run *history.Summary) string {
+	words := []string{run.Suite, variantWords(run.Variants)}
+	if run.Variants["platform"] == "" {
+		words = append(words, strings.Join(run.Platforms(), "+"))
+	}
+	if run.Shard != nil {
+		words = append(words, run.Shard.String())
+	}
+	return strings.Join(slices.Compact(slices.DeleteFunc(words, func(word string) bool { return word == "" })), " ")
+}
+
+func age(then, now time.Time) string {
+	switch age := now.Sub(then); {
+	case age < -time.Minute || age >= 14*24*time.Hour:
+		return then.In(now.Location()).Format(time.DateOnly)
+	case age < time.Minute:
+		return "just now"
+	case age < time.Hour:
+		return fmt.Sprintf("%dm ago", int(age.Minutes()))
+	case age < 48*time.Hour:
+		return fmt.Sprintf("%dh ago", int(age.Hours()))
+	default:
+		return fmt.Sprintf("%dd ago", int(age.Hours()/24))
+	}
+}
+
+// Flaky prints a report of the flows that cannot be trusted.
+func Flaky(out console.Output, report history.FlakyReport) error {
+	p := &page{out: out}
+	var rows [][]cell
+	for _, flow := range report.Flows {
+		verdict, retried := styled(yellow, string(flow.Verdict)), ""
+		if flow.Verdict == history.Broken {
+			verdict = styled(red, string(flow.Verdict))
+		}
+		if flow.Retried > 0 {
+			retried = fmt.Sprint(flow.Retried)
+		}
+		rows = append(rows, []cell{
+			styled(plain, flow.Path), styled(plain, flow.Platform), verdict,
+			styled(plain, fmt.Sprintf("%2d/%d %3d%%", flow.Fails, flow.Occurrences, 100*flow.Fails/flow.Occurrences)),
+			styled(plain, retried), styled(plain, fmt.Sprint(flow.Flips)), sparkline(flow.Recent),
+		})
+	}
+	p.table("", []string{"FLOW", "PLATFORM", "VERDICT", "FAILED", "RETRIED", "FLIPS", "OLDEST TO NEWEST"}, rows)
+	if len(rows) > 0 {
+		p.line(nil)
+	}
+	summary := fmt.Sprintf("%d flaky, %d broken, %d healthy", report.Flaky, report.Broken, report.Healthy)
+	if report.Unknown > 0 {
+		summary += fmt.Sprintf(", %d with fewer than the %d results that a verdict needs", report.Unknown, history.MinSample)
+	}
+	p.line(styled(dim, fmt.Sprintf("In %s: %s", history.Plural(report.Runs, "run"), summary)))
+	return p.flush()
+}
+
+func sparkline(recent []history.Sample) (c cell) {
+	for _, sample := range slices.Backward(recent) {
+		switch {
+		case sample.Status == history.Failed:
+			c = c.add(red, "✗")
+		case sample.Flaky:
+			c = c.add(yellow, "~")
+		default:
+			c = c.add(green, "·")
+		}
+	}
+	return c
+}

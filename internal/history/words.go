@@ -1,0 +1,114 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Elapsed writes milliseconds for a person.
+func Elapsed(ms int64) string {
+	switch d := time.Duration(ms) * time.Millisecond; {
+	case d < time.Second:
+		return fmt.Sprintf("%dms", ms)
+	case d < time.Minute:
+		return fmt.Sprintf("%d.%ds", ms/1000, ms%1000/100)
+	case d < time.Hour:
+		return fmt.Sprintf("%dm%02ds", ms/60_000, ms/1000%60)
+	}
+	return fmt.Sprintf("%dh%02dm", ms/3_600_000, ms/60_000%60)
+}
+
+// ShortCommit returns the start of a commit's id.
+func ShortCommit(id string) string { return fmt.Sprintf("%.9s", id) }
+
+// Plural returns n with a noun that takes an s.
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Tally is one of a run's counts, in words.
+type Tally struct {
+	Status Status
+	Text   string
+}
+
+// Tallies returns the counts that are not zero, worst first.
+func (c Counts) Tallies() (tallies []Tally) {
+	add := func(status Status, n int, notes ...string) {
+		words := fmt.Sprintf("%d %s", n, status)
+		if note := joinSet(", ", notes...); note != "" {
+			words += " (" + note + ")"
+		}
+		if n > 0 {
+			tallies = append(tallies, Tally{status, words})
+		}
+	}
+	note := func(n int, word string) string {
+		if n == 0 {
+			return ""
+		}
+		return fmt.Sprintf("%d %s", n, word)
+	}
+	add(Failed, c.Failed, note(c.Optional-c.OptionalAborted, "optional"))
+	add(Aborted, c.Aborted, note(c.OptionalAborted, "optional"))
+	add(Running, c.Running)
+	add(Passed, c.Passed, note(c.Flaky, "on retry"), note(c.Cached, "cached"))
+	add(Skipped, c.Skipped)
+	return tallies
+}
+
+func (c Counts) String() string {
+	var parts []string
+	for _, tally := range c.Tallies() {
+		parts = append(parts, tally.Text)
+	}
+	return cmp.Or(strings.Join(parts, ", "), "nothing ran")
+}
+
+// joinSet joins the parts that are not empty.
+func joinSet(separator string, parts ...string) (joined string) {
+	for _, part := range parts {
+		if joined != "" && part != "" {
+			joined += separator
+		}
+		joined += part
+	}
+	return joined
+}
+
+// String tells the reason on one line.
+func (r Reason) String() string {
+	way := cmp.Or(strings.Join(r.Chain, " → "), r.File)
+	if way != "" && r.Detail != "" {
+		return fmt.Sprintf("%s: %s (%s)", r.Kind, way, r.Detail)
+	}
+	return joinSet(": ", r.Kind, way, r.Detail)
+}
+
+// Ending tells how a flow that did not simply pass ended, or "" if the record does not say.
+func (t *Test) Ending() string {
+	if t.Warden == nil {
+		return ""
+	}
+	var ending string
+	red := 0
+	for _, a := range t.Warden.Attempts {
+		if a.Red() {
+			if red, ending = red+1, fmt.Sprintf("exit %d", a.ExitCode); a.Outcome == "timeout" {
+				ending = "timed out"
+			}
+		}
+	}
+	switch {
+	case t.Flaky():
+		ending = fmt.Sprintf("passed on try %d", red+1)
+	case red > 1:
+		ending += fmt.Sprintf(", %d tries", red)
+	}
+	return joinSet("; ", ending, t.Warden.Note)
+}
