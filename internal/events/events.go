@@ -34,6 +34,35 @@ type AppFound struct{ Hash string }
 // Resized says that the run needs only this many workers, as some jobs are cached. It comes before any has a device.
 type Resized struct{ Workers int }
 
+// PortsLeased gives the run's ports, one for each range.
+type PortsLeased struct{ Ports []int }
+
+// Service says that the build, serve, before, a worker's setup or after has changed.
+type Service struct {
+	Name   string
+	Status ServiceStatus
+	Log    string // empty keeps the one before
+	Error  string
+}
+
+// ServiceStatus is how far a service has come.
+type ServiceStatus string
+
+// The statuses of a service. Only serve is ever ready, and it never passes.
+const (
+	ServiceRunning ServiceStatus = "running"
+	ServiceReady   ServiceStatus = "ready"
+	ServicePassed  ServiceStatus = "passed"
+	ServiceFailed  ServiceStatus = "failed"
+	ServiceStopped ServiceStatus = "stopped"
+)
+
+// Line is a line of output of Service or, if that is empty, of Job. It is emitted only on request.
+type Line struct {
+	Job                   int
+	Service, Stream, Text string
+}
+
 // Step says what the run as a whole is busy with; an empty Text says that it is the workers' turn.
 type Step struct{ Text string }
 
@@ -148,6 +177,8 @@ const (
 type RunEnded struct {
 	Error string // why the run stopped early; empty when it did not
 	Log   string // the log that says more about Error, if there is one
+	// FailedFast says that Error is only that a required flow had failed.
+	FailedFast bool
 }
 
 // Reader is told each event with the state that includes it, one at a time. It must not keep

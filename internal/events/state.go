@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,8 @@ type State struct {
 	Flows           []Flow
 	Workers         []Worker
 	Setups          []SetupEnded
+	Services        []Service
+	Ports           []int
 	Warnings        []string
 	Interrupted     bool
 	End             *RunEnded
@@ -130,13 +133,25 @@ func (e RunStarted) apply(s *State) {
 	s.Workers = slices.Repeat([]Worker{{Status: Waiting, Since: s.Now}}, e.Workers)
 }
 
-func (e Step) apply(s *State)       { s.Step = e.Text }
-func (e AppFound) apply(s *State)   { s.AppHash = e.Hash }
-func (e Resized) apply(s *State)    { s.Workers = s.Workers[:e.Workers] }
-func (Note) apply(*State)           {}
-func (Interrupted) apply(s *State)  { s.Interrupted = true }
-func (e Warning) apply(s *State)    { s.Warnings = append(s.Warnings, e.Text) }
-func (e SetupEnded) apply(s *State) { s.Setups = append(s.Setups, e) }
+func (e Step) apply(s *State)        { s.Step = e.Text }
+func (e AppFound) apply(s *State)    { s.AppHash = e.Hash }
+func (e Resized) apply(s *State)     { s.Workers = s.Workers[:e.Workers] }
+func (e PortsLeased) apply(s *State) { s.Ports = e.Ports }
+func (Line) apply(*State)            {}
+func (Note) apply(*State)            {}
+func (Interrupted) apply(s *State)   { s.Interrupted = true }
+func (e Warning) apply(s *State)     { s.Warnings = append(s.Warnings, e.Text) }
+func (e SetupEnded) apply(s *State)  { s.Setups = append(s.Setups, e) }
+
+func (e Service) apply(s *State) {
+	at := slices.IndexFunc(s.Services, func(known Service) bool { return known.Name == e.Name })
+	if at < 0 {
+		s.Services = append(s.Services, e)
+		return
+	}
+	e.Log = cmp.Or(e.Log, s.Services[at].Log)
+	s.Services[at] = e
+}
 
 func (e WorkerChanged) apply(s *State) {
 	worker := &s.Workers[e.Worker]

@@ -20,7 +20,7 @@ type attempt struct {
 	*deviceStation
 	job  *entry
 	name string
-	log  *os.File
+	log  *runner.Log
 	end  events.AttemptEnded
 	// finishLog ends the marked part of the device's log; nil once it has been called.
 	finishLog func(context.Context, string) error
@@ -30,22 +30,21 @@ func (s *deviceStation) attempt(ctx context.Context, job *entry, pass int) event
 	if s.current != job {
 		s.current, s.seq = job, s.seq+1
 	}
-	a := &attempt{deviceStation: s, job: job, name: attemptName(job, job.starts), end: events.AttemptEnded{Job: job.index}}
+	a := &attempt{deviceStation: s, job: job, name: attemptName(job.index, s.shown[job.index].ID, job.starts), end: events.AttemptEnded{Job: job.index}}
 	job.starts++
 	started := events.AttemptStarted{
 		Job: job.index, Worker: s.worker, Try: job.try, Pass: pass, UDID: s.device.ID, Device: s.device.Name, Runtime: s.device.Runtime,
-		Log: "logs/" + a.name + ".log", OutDir: "out/" + a.name,
+		Log: "logs/" + a.name + ".log", OutDir: outFolder + "/" + a.name,
 	}
 	outDir := filepath.Join(s.dir, started.OutDir)
 	err := os.MkdirAll(outDir, 0o777)
 	if err == nil {
-		a.log, err = s.openLog(started.Log)
+		a.log, err = s.openLog(started.Log, events.Line{Job: job.index})
 	}
 	if err != nil {
 		s.abort(fmt.Errorf("writing in the run's folder: %w", err))
 		return events.Stopped
 	}
-	defer a.log.Close()
 
 	s.emit(started)
 	a.markLog(ctx)
@@ -53,6 +52,8 @@ func (s *deviceStation) attempt(ctx context.Context, job *entry, pass int) event
 	death := a.judge(ctx, a.execute(ctx, s.task(jobValues(s.onDevice, job.Job, s.seq-1, pass, outDir), a.log, s.hold.Track)))
 	a.dropLog(ctx)
 	stopRecording(death == nil)
+	a.log.Close()
+	s.maskFiles(started.OutDir)
 	s.emit(a.end)
 	if death != nil {
 		_ = s.giveUp(ctx, events.Lost, death)

@@ -46,12 +46,7 @@ func InheritedEnv() map[string]string {
 // Env returns the variables of env and envFile, with their ports not filled in, and each inherited one
 // that a command names as {env.NAME}. Secrets are not masked.
 func (g *Gate) Env() map[string]string {
-	env := map[string]string{}
-	for _, name := range g.named() {
-		if value, ok := g.inherited[name]; ok {
-			env[name] = value
-		}
-	}
+	env := g.inheritedOf(g.named())
 	maps.Copy(env, g.env)
 	return env
 }
@@ -69,8 +64,8 @@ func (g *Gate) named() []string {
 }
 
 // loadEnv lays env over each envFile in turn.
-func loadEnv(plan Plan, inherited map[string]string) (map[string]string, error) {
-	known := maps.Clone(inherited)
+func (g *Gate) loadEnv() (map[string]string, error) {
+	plan, known := g.plan, maps.Clone(g.inherited)
 	// A dotenv file expands $NAME as it is read, and ports are not leased yet, so they expand to themselves.
 	for name := range portEnv(make([]int, len(plan.Run.Ports))) {
 		known[name] = "${" + name + "}"
@@ -86,6 +81,7 @@ func loadEnv(plan Plan, inherited map[string]string) (map[string]string, error) 
 			// The parser's own message quotes the file, secrets included.
 			return nil, fmt.Errorf("envFile: %s has a line that is not NAME=value, or a quote that is not closed", file)
 		}
+		g.learn(parsed) // also those that a later layer replaces
 		maps.Copy(known, parsed)
 		maps.Copy(plain, parsed)
 	}

@@ -48,7 +48,7 @@ func (a *attempt) keepEvidence(ctx context.Context) {
 		return a.hold.Driver().Screenshot(ctx, a.device.ID, path)
 	})
 	if a.finishLog != nil {
-		a.end.DeviceLog, a.finishLog = a.save(ctx, "device log", ".device.log", a.finishLog), nil
+		a.end.DeviceLog, a.finishLog = a.save(ctx, "device log", ".device.log", a.throughMask(a.finishLog)), nil
 	}
 }
 

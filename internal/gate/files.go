@@ -30,10 +30,10 @@ func newRunDir(runs string, now time.Time) (id, dir string, err error) {
 
 // attemptName names the log and the output folder of one start of a runner. The numbers
 // make it unique, also where the file system folds case; the id only makes it readable.
-func attemptName(job *entry, start int) string {
+func attemptName(index int, id string, start int) string {
 	const maxBytes = 100
 	var slug strings.Builder
-	for _, r := range job.ID {
+	for _, r := range id {
 		if slug.Len() >= maxBytes {
 			break
 		}
@@ -42,5 +42,5 @@ func attemptName(job *entry, start int) string {
 		}
 		slug.WriteRune(r)
 	}
-	return fmt.Sprintf("%03d-%s-%d", job.index, slug.String(), start)
+	return fmt.Sprintf("%03d-%s-%d", index, slug.String(), start)
 }

@@ -18,9 +18,12 @@ import (
 func (s *deviceStation) furnish(ctx context.Context) (err error) {
 	s.onDevice = s.deviceValues(s.values, s.worker, s.device, s.hold.ID(), s.workerPorts)
 	result := events.SetupEnded{Worker: s.worker, UDID: s.device.ID, Log: fmt.Sprintf("logs/setup-%d.log", s.worker)}
-	if s.setupLog, err = s.openLog(result.Log); err != nil {
+	service := fmt.Sprintf("setup-%d", s.worker)
+	if s.setupLog, err = s.openLog(result.Log, events.Line{Service: service}); err != nil {
 		return err
 	}
+	s.emit(events.Service{Name: service, Status: events.ServiceRunning, Log: result.Log})
+	defer func() { s.endService(ctx, service, err) }()
 	result.Slim = s.slim(ctx)
 	if result.App, err = s.install(ctx); err == nil {
 		err = s.reverse(ctx)

@@ -24,7 +24,7 @@ type Held struct {
 // a lease is lost. Nothing is leased any more when it returns.
 func (g *Gate) Hold(ctx context.Context, host Host, use func(context.Context, Held) error) error {
 	stream := events.NewStream(time.Now, host.Readers...)
-	r := &run{Gate: g, host: host, emit: stream.Emit, prepared: make(chan struct{})}
+	r := &run{Gate: g, host: host, emit: g.masking(stream), prepared: make(chan struct{})}
 	close(r.prepared)
 	r.emit(events.RunStarted{Platform: g.plan.Platform, Workers: g.workers(nil)})
 	err := r.hold(ctx, use)

@@ -51,7 +51,13 @@ func (r *run) claim(ctx context.Context) error {
 			return err
 		}
 	}
+	if len(r.ports) > 0 {
+		r.emit(events.PortsLeased{Ports: r.ports})
+	}
 	r.values, err = r.runValues(r.dir, r.ports, ids, r.build)
+	for name := range r.env { // now with their ports
+		r.learn(map[string]string{name: r.values.Env[name]})
+	}
 	return err
 }
 
@@ -64,12 +70,12 @@ func (r *run) ensureApp(ctx context.Context) (err error) {
 	request, name := *r.plan.App, ""
 	request.Progress, request.Track = r.step, r.trackForRun
 	if request.Log == nil {
-		name = "logs/build.log"
-		log, err := r.openLog(name)
-		if err != nil {
-			return err
+		log, failure := r.openService("build", buildLog)
+		if failure != nil {
+			return failure
 		}
-		r.logs, request.Log = append(r.logs, log), log
+		name, request.Log = buildLog, log.Stdout
+		defer func() { r.endService(ctx, "build", err) }()
 	}
 	if r.build, err = builds.Ensure(ctx, request); err != nil {
 		return logged{err, name}

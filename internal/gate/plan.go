@@ -13,6 +13,7 @@ import (
 	"warden/config"
 	"warden/devices"
 	"warden/internal/builds"
+	"warden/internal/mask"
 	"warden/internal/runner"
 	"warden/internal/subst"
 )
@@ -71,40 +72,52 @@ type Gate struct {
 	before, setup, after subst.Script
 	inherited            map[string]string
 	env                  map[string]string // of env and envFile
+	secrets              *mask.Set
 }
 
 // Prepare finds the mistakes that can be known before a device is touched. With no job to run,
 // it asks nothing of the machine: a CI job may then have skipped the build and its secrets.
 func Prepare(plan Plan) (*Gate, error) {
-	g := &Gate{plan: plan, inherited: InheritedEnv()}
+	g := &Gate{plan: plan, inherited: InheritedEnv(), secrets: new(mask.Set)}
+	if err := g.check(); err != nil {
+		return nil, errors.New(g.secrets.String(err.Error()))
+	}
+	return g, nil
+}
+
+func (g *Gate) check() error {
+	plan := g.plan
+	g.learn(plan.Run.Env)
 	if run := plan.Run; run.Max > 0 && run.Count > run.Max {
-		return nil, fmt.Errorf("count %d is above max %d, so it can never be met; lower count or raise max", run.Count, run.Max)
+		return fmt.Errorf("count %d is above max %d, so it can never be met; lower count or raise max", run.Count, run.Max)
 	}
 	if err := g.parseCommands(); err != nil {
-		return nil, err
+		return err
 	}
+	g.learn(g.inheritedUsed())
 	if err := devices.CheckKeep(plan.Platform, plan.Run.Slim.Keep); err != nil {
-		return nil, fmt.Errorf("slim.keep: %w", err)
+		return fmt.Errorf("slim.keep: %w", err)
 	}
+	var unloaded error
+	g.env, unloaded = g.loadEnv()
 	if plan.Runner != nil && len(plan.Jobs) == 0 {
-		return g, nil
+		return nil
 	}
 	if info, err := os.Stat(plan.Dir); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("project: its root %s is not a folder", plan.Dir)
+		return fmt.Errorf("project: its root %s is not a folder", plan.Dir)
 	}
-	var err error
-	if g.env, err = loadEnv(plan, g.inherited); err != nil {
-		return nil, err
+	if unloaded != nil {
+		return unloaded
 	}
 	if plan.App != nil {
 		if err := builds.Check(*plan.App); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if plan.Runner == nil {
-		return g, nil
+		return nil
 	}
-	return g, g.rehearse()
+	return g.rehearse()
 }
 
 // Plan returns the plan, which must not be changed.

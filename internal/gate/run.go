@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"warden/devices"
@@ -18,9 +17,6 @@ import (
 	"warden/lease"
 )
 
-// minCommandTime is the least that before, setup and after are given, however short the flows' timeout.
-const minCommandTime = 15 * time.Minute
-
 // Host is what a run needs from its caller.
 type Host struct {
 	// Home is $WARDEN_HOME.
@@ -28,6 +24,8 @@ type Host struct {
 	// Kill ends, after the run's own context has, when clean-up may no longer be graceful.
 	Kill    context.Context
 	Readers []events.Reader
+	// Lines asks for an event for each line that a command prints.
+	Lines bool
 	// Skip, if not nil, is why no job may start: the run only tells that.
 	Skip error
 }
@@ -41,6 +39,7 @@ type run struct {
 	abort context.CancelCauseFunc
 
 	jobs     []Job // the plan's, with Cached as it holds for this run
+	shown    []events.Job
 	leases   *lease.Manager
 	build    builds.Build
 	ports    []int // those of the run, and not of a worker
@@ -49,8 +48,11 @@ type run struct {
 	prepared chan struct{} // closed when serve is ready and before has run
 
 	servers  []*runner.Process // and whatever before left running
-	logs     []*os.File
+	logs     []*runner.Log
 	watchers sync.WaitGroup
+	serving  atomic.Bool // serve has started, and has not failed
+
+	exportedSecrets bool // before exported a secret
 }
 
 // logged is an error of which a log in the run's folder says more.
@@ -69,7 +71,7 @@ func (g *Gate) Run(ctx context.Context, host Host) (*events.State, error) {
 		return nil, err
 	}
 	stream := events.NewStream(time.Now, host.Readers...)
-	r := &run{Gate: g, host: host, dir: dir, emit: stream.Emit, prepared: make(chan struct{})}
+	r := &run{Gate: g, host: host, dir: dir, shown: g.shownJobs(), emit: g.masking(stream), prepared: make(chan struct{})}
 	r.jobs = g.plan.Jobs
 	if g.plan.App == nil || g.plan.Recall == nil {
 		r.recall()
@@ -78,9 +80,7 @@ func (g *Gate) Run(ctx context.Context, host Host) (*events.State, error) {
 	}
 	started := events.RunStarted{
 		ID: id, Dir: dir, Suite: g.plan.Suite, Platform: g.plan.Platform, Batch: g.plan.Batch, Workers: g.workers(r.jobs), Passes: g.plan.Run.Passes,
-	}
-	for _, job := range g.plan.Jobs {
-		started.Jobs = append(started.Jobs, events.Job{ID: job.ID, Required: job.Required})
+		Jobs: r.shown,
 	}
 	r.emit(started)
 	r.tellCached()
@@ -107,6 +107,7 @@ func (g *Gate) Run(ctx context.Context, host Host) (*events.State, error) {
 	} else if err != nil {
 		detail, _ := errors.AsType[logged](err)
 		end = events.RunEnded{Error: err.Error(), Log: detail.log}
+		_, end.FailedFast = errors.AsType[FailedFast](err)
 	}
 	r.emit(end)
 	return stream.State(), err
@@ -183,93 +184,13 @@ func (r *run) noDeviceLeft() error {
 	return err
 }
 
-func (r *run) runBefore(ctx context.Context) error {
-	if r.before.Empty() {
-		return nil
-	}
-	const log = "logs/before.log"
-	// Not in the run's folder: that is kept and shared, and exports are often secrets.
-	file, err := os.CreateTemp("", "warden-env-")
-	if err != nil {
-		return err
-	}
-	file.Close()
-	defer os.Remove(file.Name())
-
-	r.emit(events.Step{Text: "running before"})
-	p, err := r.startShell(r.before, with(r.values, nil, map[string]string{exportsVariable: file.Name()}), log)
-	if err != nil {
-		return fmt.Errorf("starting before: %w", err)
-	}
-	r.servers = append(r.servers, p)
-	_, failure := AwaitCommand(ctx, "before", p, r.plan.Run.Timeout)
-	exports, err := readExports(file.Name())
-	r.values = with(r.values, nil, exports)
-	if failure != nil {
-		return logged{failure, log}
-	} else if err != nil {
-		return logged{fmt.Errorf("before: %w", err), log}
-	}
-	return r.checkLaterCommands(r.values)
-}
-
-// runAfter only warns of a failure: the gate's verdict is about the flows.
-func (r *run) runAfter() {
-	if r.after.Empty() || r.allCached() || r.host.Kill.Err() != nil {
-		return
-	}
-	const log = "logs/after.log"
-	r.emit(events.Step{Text: "running after"})
-	p, err := r.startShell(r.after, r.values, log)
-	if err != nil {
-		r.warn("after did not start: %v", err)
-		return
-	}
-	defer p.End(runner.ShortGrace)
-	if _, err := AwaitCommand(r.host.Kill, "after", p, r.plan.Run.Timeout); err != nil {
-		r.warn("%v; see %s", err, filepath.Join(r.dir, log))
-	}
+// masking returns the way that events reach stream.
+func (g *Gate) masking(stream *events.Stream) func(events.Event) {
+	return func(e events.Event) { stream.Emit(events.Masked(e, g.secrets.String)) }
 }
 
 func (r *run) warn(format string, args ...any) {
 	r.emit(events.Warning{Text: fmt.Sprintf(format, args...)})
-}
-
-// AwaitCommand waits for a command that is not a flow, and returns an error unless it exits 0.
-// timeout is the flows' own.
-func AwaitCommand(ctx context.Context, name string, p *runner.Process, timeout time.Duration) (int, error) {
-	limit := max(timeout, minCommandTime)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, runner.ErrHung)
-	defer cancel()
-	switch code := p.Wait(ctx); {
-	case code == 0:
-		return 0, nil
-	case errors.Is(context.Cause(ctx), runner.ErrHung):
-		return code, fmt.Errorf("%s did not end within %s", name, limit)
-	default:
-		return code, fmt.Errorf("%s exited with code %d", name, code)
-	}
-}
-
-func (r *run) openLog(name string) (*os.File, error) {
-	if r.dir == "" {
-		return os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	}
-	return os.OpenFile(filepath.Join(r.dir, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-}
-
-func (r *run) task(values subst.Values, log *os.File, track func(int) (func(), error)) runner.Task {
-	return runner.Task{Values: values, Dir: r.plan.Dir, Log: log, Track: track, Kill: r.host.Kill}
-}
-
-// startShell starts a command that belongs to the run and not to one device.
-func (r *run) startShell(command subst.Script, values subst.Values, logName string) (*runner.Process, error) {
-	log, err := r.openLog(logName)
-	if err != nil {
-		return nil, err
-	}
-	r.logs = append(r.logs, log)
-	return runner.StartShell(r.task(values, log, r.trackForRun), command)
 }
 
 // cleanUp undoes the run in reverse: after may still need the servers and the devices.
@@ -281,8 +202,12 @@ func (r *run) cleanUp(shutdown bool) {
 	for _, p := range slices.Backward(r.servers) {
 		p.End(runner.LongGrace)
 	}
+	if r.serving.Load() {
+		r.emit(events.Service{Name: "serve", Status: events.ServiceStopped})
+	}
 	r.release(shutdown)
 	for _, log := range r.logs {
 		log.Close()
 	}
+	r.maskLeftovers()
 }

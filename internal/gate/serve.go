@@ -11,8 +11,6 @@ import (
 	"warden/internal/subst"
 )
 
-const serveLog = "logs/serve.log"
-
 // serve is a command to start and then a target to wait for; either may be absent.
 type serve struct {
 	command  subst.Script
@@ -84,22 +82,45 @@ func (r *run) startServes(ctx context.Context, targets []target) error {
 	for i, s := range r.serves {
 		if !s.command.Empty() {
 			log = serveLog
-			p, err := r.startShell(s.command, r.values, log)
-			if err != nil {
-				return fmt.Errorf("starting serve: %w", err)
+			if err := r.startServe(ctx, s.command); err != nil {
+				return r.failServe(ctx, fmt.Errorf("starting serve: %w", err))
 			}
-			r.servers = append(r.servers, p)
-			r.watchers.Go(func() { r.watchServer(ctx, p) })
 		}
 		if targets[i] == nil {
 			continue
 		}
 		r.emit(events.Step{Text: "waiting for " + targets[i].String()})
 		if err := awaitTarget(waiting, targets[i]); err != nil {
-			return logged{fmt.Errorf("%s was not ready within %s (serveTimeout): %w", targets[i], r.plan.Run.ServeTimeout, err), log}
+			return r.failServe(ctx, logged{fmt.Errorf("%s was not ready within %s (serveTimeout): %w", targets[i], r.plan.Run.ServeTimeout, err), log})
 		}
 	}
+	if r.serving.Load() {
+		r.emit(events.Service{Name: "serve", Status: events.ServiceReady})
+	}
 	return nil
+}
+
+func (r *run) startServe(ctx context.Context, command subst.Script) error {
+	log, err := r.openService("serve", serveLog)
+	if err != nil {
+		return err
+	}
+	r.serving.Store(true)
+	p, err := runner.StartShell(r.task(r.values, log, r.trackForRun), command)
+	if err != nil {
+		return err
+	}
+	r.servers = append(r.servers, p)
+	r.watchers.Go(func() { r.watchServer(ctx, p) })
+	return nil
+}
+
+// failServe tells err as the end of serve, and returns it.
+func (r *run) failServe(ctx context.Context, err error) error {
+	if ctx.Err() == nil && r.serving.Swap(false) {
+		r.endService(ctx, "serve", err)
+	}
+	return err
 }
 
 // watchServer stops the run when a server exits, since the flows would then fail for no fault of theirs.
@@ -111,6 +132,6 @@ func (r *run) watchServer(ctx context.Context, p *runner.Process) {
 		if code == 0 {
 			hint = "\nit must stay in the foreground for the whole run; a command that ends belongs in before"
 		}
-		r.abort(logged{fmt.Errorf("serve exited with code %d%s", code, hint), serveLog})
+		r.abort(r.failServe(ctx, logged{fmt.Errorf("serve exited with code %d%s", code, hint), serveLog}))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"warden/devices"
 	"warden/internal/events"
@@ -24,7 +23,7 @@ type deviceStation struct {
 	device    devices.Device
 	onDevice  subst.Values
 	setupRun  *runner.Process // what setup left running lives as long as the lease
-	setupLog  *os.File
+	setupLog  *runner.Log
 	unreverse func(context.Context) error // nil unless ports are reversed
 	warned    bool                        // a failure to record on this device has been told
 	failure   error                       // why the worker last had no device

@@ -1,0 +1,100 @@
+package gate
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"warden/internal/events"
+	"warden/internal/mask"
+)
+
+// Secrets returns what the run masks. What before exports joins it during the run, and a caller may add more.
+func (g *Gate) Secrets() *mask.Set { return g.secrets }
+
+// IsSecret reports whether the value of a variable is masked.
+func (g *Gate) IsSecret(name string) bool {
+	return mask.LooksSecret(name) || slices.Contains(g.plan.Run.Secrets, name)
+}
+
+// learn takes the secrets among env, and reports whether there were any.
+func (g *Gate) learn(env map[string]string) (found bool) {
+	for name, value := range env {
+		if g.IsSecret(name) {
+			g.secrets.Add(value)
+			found = true
+		}
+	}
+	return found
+}
+
+// Outside returns the sorted names of the variables that the plan takes from outside its config:
+// those of envFile, and the inherited ones that a command names or secrets lists.
+func (g *Gate) Outside() []string {
+	names := g.Env()
+	maps.Copy(names, g.inheritedUsed())
+	maps.DeleteFunc(names, func(name, _ string) bool {
+		_, written := g.plan.Run.Env[name]
+		return written
+	})
+	return slices.Sorted(maps.Keys(names))
+}
+
+func (g *Gate) inheritedUsed() map[string]string {
+	return g.inheritedOf(slices.Concat(g.named(), g.plan.Run.Secrets))
+}
+
+func (g *Gate) inheritedOf(names []string) map[string]string {
+	env := map[string]string{}
+	for _, name := range names {
+		if value, ok := g.inherited[name]; ok {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// shownJobs returns the jobs as events name them. A batch's job may be any text, so it is masked,
+// and kept apart from others that then read the same. A flow's id is the name of a file in the repository.
+func (g *Gate) shownJobs() []events.Job {
+	jobs, seen := make([]events.Job, len(g.plan.Jobs)), map[string]int{}
+	for i, job := range g.plan.Jobs {
+		id := job.ID
+		if g.plan.Batch {
+			id = g.secrets.String(id)
+		}
+		if seen[id]++; seen[id] > 1 {
+			id = fmt.Sprintf("%s (%d)", id, seen[id])
+		}
+		jobs[i] = events.Job{ID: id, Required: job.Required}
+	}
+	return jobs
+}
+
+// maskFiles masks what commands wrote themselves at a path in the run's folder.
+func (r *run) maskFiles(name string) {
+	if err := r.secrets.Tree(filepath.Join(r.dir, name)); err != nil {
+		r.warn("secrets may be left in %s: %v", name, err)
+	}
+}
+
+// maskLeftovers covers the run's folder, which is {outDir} to all but the runner,
+// and the logs that were begun before the secrets of before were known.
+func (r *run) maskLeftovers() {
+	if r.dir == "" || r.secrets.Empty() {
+		return
+	}
+	entries, _ := os.ReadDir(r.dir) // with no folder, nothing is left
+	for _, entry := range entries {
+		if !slices.Contains([]string{LogsFolder, VideosFolder, outFolder, journalName}, entry.Name()) {
+			r.maskFiles(entry.Name())
+		}
+	}
+	if r.exportedSecrets {
+		for _, name := range []string{buildLog, serveLog, beforeLog} {
+			r.maskFiles(name)
+		}
+	}
+}
