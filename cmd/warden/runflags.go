@@ -74,26 +74,24 @@ func (f *runFlags) registerGate(cmd *cobra.Command) {
 	flags.Var(checkedFlag[string]{&f.jobs.File, notEmpty, "FILE"}, "jobs-from", "run the jobs (on e2e, flows) of this file, one a line; - is standard input")
 	cmd.MarkFlagsMutuallyExclusive("jobs", "jobs-from")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "say what would run, and stop")
-	flags.BoolVar(&f.opts.JSON, "json", false, "print the report")
-	flags.StringVar(&f.opts.ReportFile, "report", "", "copy the report to `FILE`")
-	flags.StringVar(&f.opts.LogsDir, "logs", "", "copy the logs to `DIR`/<run id>")
+	f.toggle(cmd, "fail-fast", func(r *config.Run) *bool { return &r.FailFast }, "stop the rest once a required flow has failed its last try")
+	f.registerOutputs(cmd)
 	f.registerHold(cmd, "lease-label")
 	f.registerKeys(cmd)
 }
 
-// options returns what the flags say. It clears --report first, as a broken config must not
+// options returns what the flags say. It clears --report and --output first, as a broken config must not
 // leave an old report standing either.
 func (f *runFlags) options(cmd *cobra.Command) (opts launch.Options, err error) {
 	opts, claim := f.opts, f.claim.request("")
 	opts.Override, opts.Stdout, opts.Stderr = f.apply, cmd.OutOrStdout(), cmd.ErrOrStderr()
 	opts.Adopt, opts.UDIDs, opts.LeaseLabel = claim.Adopt, claim.UDIDs, claim.Label
 	f.jobs.Stdin = cmd.InOrStdin()
-	if !f.dryRun {
-		if err = launch.ClearReport(opts.ReportFile); err != nil {
-			return opts, err
-		}
-	}
+	opts.Rerun = rerun(cmd)
 	if opts.WorkDir, err = os.Getwd(); err != nil {
+		return opts, err
+	}
+	if err = opts.Prepare(opts.WorkDir, f.dryRun); err != nil {
 		return opts, err
 	}
 	if opts.LogsDir != "" {

@@ -42,6 +42,9 @@ type row struct {
 }
 
 func (l *live) read(event events.Event, s *events.State) {
+	if _, shownElsewhere := event.(events.Line); shownElsewhere {
+		return
+	}
 	l.mu.Lock()
 	l.view, l.pending = newView(s), append(l.pending, news(event, s)...)
 	l.mu.Unlock()

@@ -27,9 +27,12 @@ func Error(out Output, message string) { out.print(paragraph(red, "error:", mess
 func news(event events.Event, s *events.State) []line {
 	switch e := event.(type) {
 	case events.RunStarted:
+		heading := line{}.add(bold, "%s", title(s)).add(plain, ": %s", count(len(e.Jobs), noun(s)))
+		if e.Workers > 0 {
+			heading = heading.add(plain, ", %s", count(e.Workers, "device"))
+		}
 		if len(e.Jobs) > 0 {
-			return []line{line{}.add(bold, "%s", title(s)).
-				add(plain, ": %s, %s", count(len(e.Jobs), noun(s)), count(e.Workers, "device"))}
+			return []line{heading}
 		}
 	case events.Note:
 		return paragraph(dim, "·", e.Text)

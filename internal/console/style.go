@@ -185,6 +185,9 @@ func (l line) tally(t events.Tally) line {
 	if t.Flaky > 0 {
 		l = l.add(yellow, " (%d flaky)", t.Flaky)
 	}
+	if t.Cached > 0 {
+		l = l.add(dim, " (%d cached)", t.Cached)
+	}
 	part(yellow, t.OptionalFailed, "optional failed")
 	part(yellow, t.OptionalNotRun, "optional not run")
 	return l
@@ -232,6 +235,8 @@ func place(a *events.Attempt, passes int) string {
 func verdict(f *events.Flow, passes int) line {
 	var l line
 	switch {
+	case f.Cached != "":
+		l = l.add(green, "✓").add(plain, " %s  ", f.ID).add(dim, "cached: %s", f.Cached)
 	case f.Flaky():
 		l = l.add(yellow, "✓").add(plain, " %s  ", f.ID).add(yellow, "flaky: passed on try %d", f.Last().Try+1)
 	case f.Verdict == events.Passed:
@@ -241,7 +246,7 @@ func verdict(f *events.Flow, passes int) line {
 	default:
 		l = l.add(yellow, "○").add(plain, " %s  ", f.ID).add(yellow, "not run: %s", f.Note)
 	}
-	if f.Verdict != events.NotRun {
+	if f.Verdict != events.NotRun && f.Cached == "" {
 		l = l.add(dim, "  %s", duration(f.Duration()))
 	}
 	if !f.Required {

@@ -4,12 +4,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"warden/internal/events"
+	"warden/internal/history"
 )
 
 // The most that a summary shows of one log.
@@ -31,12 +30,14 @@ type Summary struct {
 	WorkDir string
 	// Watched says that the reader has just seen each verdict, so that only its evidence is news.
 	Watched bool
+	// Next lists the commands that would help after a failure.
+	Next []string
 }
 
-// Write prints the summary, with the verdict last so that it stays on screen.
+// Write prints the summary, with the verdict near the end so that it stays on screen.
 func (s Summary) Write(out Output) {
 	var lines []line
-	for _, section := range append(s.failures(), s.others(), s.gaps(), s.stop(), s.result()) {
+	for _, section := range append(s.failures(), s.others(), s.gaps(), s.stop(), s.result(), s.next()) {
 		if len(section) > 0 {
 			lines = append(append(lines, nil), section...)
 		}
@@ -124,6 +125,9 @@ func (s Summary) stop() []line {
 	if end.Error == "" || s.State.Interrupted {
 		return nil
 	}
+	if end.FailedFast {
+		return paragraph(yellow, "stopped:", end.Error)
+	}
 	return append(paragraph(red, "error:", end.Error), s.evidence(end.Log)...)
 }
 
@@ -150,6 +154,14 @@ func (s Summary) result() []line {
 	return []line{l, s.file("report", s.Report)}
 }
 
+func (s Summary) next() (lines []line) {
+	label := "next"
+	for _, command := range s.Next {
+		lines, label = append(lines, line{}.add(dim, "  %-10s  ", label).add(cyan, "%s", command)), ""
+	}
+	return lines
+}
+
 func (s Summary) evidence(log string) []line {
 	if log == "" {
 		return nil
@@ -169,12 +181,6 @@ func (s Summary) file(label, name string) line {
 	return line{}.add(dim, "  %-10s  ", label).add(plain, "%s", path)
 }
 
-// escapes matches the sequences that colour text, move the cursor or name a link. They are dropped
-// because they would be noise once escaped; any other control character is escaped by line.add.
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]|\x1b\\][^\a\x1b\n]*(\a|\x1b\\\\)")
-})
-
 // tail returns the last lines of a log that are not blank, without reading the rest.
 func tail(path string) []string {
 	file, err := os.Open(path)
@@ -184,15 +190,13 @@ func tail(path string) []string {
 	defer file.Close()
 	_, short := file.Seek(-tailBytes, io.SeekEnd)
 	data, _ := io.ReadAll(io.LimitReader(file, tailBytes))
-	logged := escapes().ReplaceAllString(string(data), "")
+	logged := string(data)
 	if short == nil {
 		logged = "…" + logged
 	}
 	var lines []string
 	for each := range strings.Lines(logged) {
-		each = strings.TrimRight(each, " \t\r\n")
-		each = each[strings.LastIndexByte(each, '\r')+1:] // what a progress bar showed last
-		if each != "" {
+		if each = strings.TrimRight(history.PlainLine(strings.TrimRight(each, " \t\r\n")), " \t"); each != "" {
 			lines = append(lines, strings.ReplaceAll(each, "\t", "    "))
 		}
 	}

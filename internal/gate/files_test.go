@@ -31,7 +31,7 @@ func TestAttemptName(t *testing.T) {
 		"購入/क्रय":                "007-購入-क्रय-2",
 		strings.Repeat("é", 300): "007-" + strings.Repeat("é", 50) + "-2",
 	} {
-		if got := attemptName(&entry{Job: Job{ID: id}, index: 7}, 2); got != want {
+		if got := attemptName(7, id, 2); got != want {
 			t.Errorf("%q gave %q, want %q", id, got, want)
 		}
 	}

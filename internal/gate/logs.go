@@ -13,12 +13,11 @@ import (
 
 // Names in a run's folder.
 const (
-	buildLog    = "logs/build.log"
-	serveLog    = "logs/serve.log"
-	beforeLog   = "logs/before.log"
-	afterLog    = "logs/after.log"
-	outFolder   = "out"
-	journalName = "journal.ndjson"
+	buildLog  = "logs/build.log"
+	serveLog  = "logs/serve.log"
+	beforeLog = "logs/before.log"
+	afterLog  = "logs/after.log"
+	outFolder = "out"
 )
 
 // openLog opens a log in the run's folder. from says whose lines it holds.

@@ -51,6 +51,7 @@ type Plan struct {
 	Root   string          // where relative paths start
 	Dir    string          // where commands run
 	Runs   string          // where the run's folder is made: a folder in .warden
+	Home   string          // $WARDEN_HOME
 	Adopt  bool
 	UDIDs  []string // the only devices that will do, if any are named
 	KeepUp bool     // leave devices booted after a pass

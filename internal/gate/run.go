@@ -71,7 +71,7 @@ func (g *Gate) Run(ctx context.Context, host Host) (*events.State, error) {
 		return nil, err
 	}
 	stream := events.NewStream(time.Now, host.Readers...)
-	r := &run{Gate: g, host: host, dir: dir, shown: g.shownJobs(), emit: g.masking(stream), prepared: make(chan struct{})}
+	r := &run{Gate: g, host: host, dir: dir, shown: g.Jobs(), emit: g.masking(stream), prepared: make(chan struct{})}
 	r.jobs = g.plan.Jobs
 	if g.plan.App == nil || g.plan.Recall == nil {
 		r.recall()

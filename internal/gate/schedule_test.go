@@ -126,8 +126,32 @@ func drawJobs(t *rapid.T) []Job {
 		if i < ordered {
 			jobs[i].Order, jobs[i].StopOnFailure = ordered-i, stop
 		}
+		jobs[i].Serial = rapid.IntRange(0, 4).Draw(t, "serial") == 4
+		jobs[i].Cached = rapid.SampledFrom([]string{"", "", "", "", "unchanged"}).Draw(t, "cached")
 	}
+	keepOrder(jobs)
 	return jobs
+}
+
+// serialChecker notes a serial job that starts before every other kind has its verdict, a job that starts
+// while a serial one runs, and under failFast a job that starts after a required one has failed.
+func serialChecker(l *lab, jobs []Job, failFast bool) events.Reader {
+	serial := func(job Job) bool {
+		return job.Serial || job.Order > 0 && slices.ContainsFunc(jobs, func(j Job) bool { return j.Order > 0 && j.Serial && j.Cached == "" })
+	}
+	return func(event events.Event, s *events.State) {
+		e, ok := event.(events.AttemptStarted)
+		for i := 0; ok && i < len(jobs); i++ {
+			other := &s.Flows[i]
+			running := i != e.Job && other.Last() != nil && other.Last().End.Outcome == ""
+			if running && (serial(jobs[i]) || serial(jobs[e.Job])) || serial(jobs[e.Job]) && !serial(jobs[i]) && other.Verdict == "" ||
+				failFast && other.Required && other.Verdict == events.Failed {
+				l.mu.Lock()
+				l.fault("%+v started beside %+v: %+v", jobs[e.Job], jobs[i], other)
+				l.mu.Unlock()
+			}
+		}
+	}
 }
 
 func TestSchedulerKeepsItsRules(t *testing.T) {
@@ -143,12 +167,18 @@ func TestSchedulerKeepsItsRules(t *testing.T) {
 func checkSchedule(t *rapid.T) {
 	jobs, passes := drawJobs(t), rapid.IntRange(1, 3).Draw(t, "passes")
 	l := &lab{queue: newQueue(jobs), running: map[int]bool{}}
-	l.stream = events.NewStream(time.Now, orderChecker(l, jobs))
+	failFast := rapid.IntRange(0, 3).Draw(t, "failFast") == 3
+	l.stream = events.NewStream(time.Now, orderChecker(l, jobs), serialChecker(l, jobs, failFast))
 	started := events.RunStarted{Workers: rapid.IntRange(1, 4).Draw(t, "workers")}
 	for _, job := range jobs {
 		started.Jobs = append(started.Jobs, events.Job{ID: job.ID, Required: job.Required})
 	}
 	l.stream.Emit(started)
+	for i, job := range jobs {
+		if job.Cached != "" {
+			l.stream.Emit(events.JobEnded{Job: i, Verdict: events.Passed, Cached: job.Cached})
+		}
+	}
 
 	ctx, interrupt := context.WithCancel(context.Background())
 	defer interrupt()
@@ -156,6 +186,9 @@ func checkSchedule(t *rapid.T) {
 		defer time.AfterFunc(time.Duration(minutes)*time.Minute, interrupt).Stop()
 	}
 	s := &scheduler{queue: l.queue, passes: passes, emit: l.stream.Emit}
+	if failFast {
+		s.failFast = func(error) { interrupt() }
+	}
 	var workers sync.WaitGroup
 	sound := false // one device that never dies is enough to finish
 	for worker := range started.Workers {
@@ -197,7 +230,7 @@ func orderChecker(l *lab, jobs []Job) events.Reader {
 			if jobs[i].Order == 0 || jobs[i].Order >= jobs[e.Job].Order {
 				continue
 			}
-			passedHere := earlier.Verdict == events.Passed && earlier.Last().UDID == e.UDID
+			passedHere := earlier.Verdict == events.Passed && earlier.Cached == "" && earlier.Last().UDID == e.UDID
 			excused := !jobs[i].StopOnFailure && (earlier.Verdict == events.Failed || earlier.Verdict == events.NotRun)
 			if !passedHere && !excused {
 				l.mu.Lock()
@@ -210,6 +243,11 @@ func orderChecker(l *lab, jobs []Job) events.Reader {
 
 // checkFlow works the verdict out again from the attempts alone.
 func checkFlow(flow *events.Flow, job Job, passes int) error {
+	if job.Cached != "" && len(flow.Attempts) > 0 {
+		return errors.New("it ran, though it is cached")
+	} else if job.Cached != "" {
+		return nil
+	}
 	reds, losses, streak, greenTries := 0, 0, 0, 0
 	for i, a := range flow.Attempts {
 		if a.Pass == 0 {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"warden/internal/events"
+	"warden/internal/history"
 	"warden/internal/mask"
 )
 
@@ -56,9 +57,9 @@ func (g *Gate) inheritedOf(names []string) map[string]string {
 	return env
 }
 
-// shownJobs returns the jobs as events name them. A batch's job may be any text, so it is masked,
+// Jobs returns the jobs as events name them. A batch's job may be any text, so it is masked,
 // and kept apart from others that then read the same. A flow's id is the name of a file in the repository.
-func (g *Gate) shownJobs() []events.Job {
+func (g *Gate) Jobs() []events.Job {
 	jobs, seen := make([]events.Job, len(g.plan.Jobs)), map[string]int{}
 	for i, job := range g.plan.Jobs {
 		id := job.ID
@@ -88,7 +89,7 @@ func (r *run) maskLeftovers() {
 	}
 	entries, _ := os.ReadDir(r.dir) // with no folder, nothing is left
 	for _, entry := range entries {
-		if !slices.Contains([]string{LogsFolder, VideosFolder, outFolder, journalName}, entry.Name()) {
+		if !slices.Contains([]string{LogsFolder, VideosFolder, outFolder, history.JournalName}, entry.Name()) {
 			r.maskFiles(entry.Name())
 		}
 	}

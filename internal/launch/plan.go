@@ -6,12 +6,13 @@ import (
 	"cmp"
 	"io"
 	"path/filepath"
+	"time"
 
 	"warden/config"
 	"warden/internal/builds"
 	"warden/internal/gate"
 	"warden/internal/git"
-	"warden/internal/report"
+	"warden/internal/history"
 )
 
 // Options is the part of a command line that is about running.
@@ -21,13 +22,17 @@ type Options struct {
 	Adopt, KeepUp bool
 	UDIDs         []string
 	LeaseLabel    string
-	JSON          bool
-	ReportFile    string
-	LogsDir       string // absolute; empty when no copy of the logs is wanted
-	Home, WorkDir string
+	Outputs
+	Labels, Variants map[string]string // for the record
+	Rerun            Rerun
+	LogsDir          string // absolute; empty when no copy of the logs is wanted
+	Home, WorkDir    string
 
 	Stdout, Stderr io.Writer
 }
+
+// defaultKeepRuns holds for a batch with no config.
+const defaultKeepRuns = 50
 
 // Source is where a plan's keys come from.
 type Source struct {
@@ -51,7 +56,10 @@ func NewPlan(opts Options, from Source) (gate.Plan, error) {
 	plan := gate.Plan{
 		Suite: from.Name, Platform: from.Platform, Run: from.Run, Root: from.Root, Dir: from.Root,
 		Runs: filepath.Join(base, ".warden", "runs"), Adopt: opts.Adopt, UDIDs: opts.UDIDs, KeepUp: opts.KeepUp,
-		Label: cmp.Or(opts.LeaseLabel, from.Label), Repo: cmp.Or(repo, base),
+		Label: cmp.Or(opts.LeaseLabel, from.Label), Repo: cmp.Or(repo, base), Home: opts.Home,
+	}
+	if plan.FailFast, plan.KeepRuns = plan.Run.FailFast, defaultKeepRuns; from.Config != nil {
+		plan.KeepRuns = from.Config.KeepRuns
 	}
 	if record := &plan.Run.Record; record.Dir != "" {
 		record.Dir = Under(from.Root, record.Dir)
@@ -83,16 +91,21 @@ func installs(run config.Run, platform string) bool { return run.App && platform
 // Prepare tells the gate how long each job took before, and has it look for mistakes.
 func Prepare(plan gate.Plan) (*gate.Gate, error) {
 	if len(plan.Jobs) > 1 {
-		ids := make([]string, len(plan.Jobs))
+		// The order only saves time, so a history that cannot be read is none.
+		runs, _, _ := history.Open(filepath.Dir(plan.Runs), plan.Home).List()
+		durations := history.Durations(runs, plan.Suite, plan.Platform)
 		for i, job := range plan.Jobs {
-			ids[i] = job.ID
-		}
-		durations := report.Durations(plan.Runs, plan.Suite, plan.Platform, ids)
-		for i, id := range ids {
-			plan.Jobs[i].Expected = durations[id]
+			if took, known := durations[job.ID]; known {
+				plan.Jobs[i].Expected = max(took, time.Millisecond)
+			}
 		}
 	}
 	return gate.Prepare(plan)
+}
+
+// History returns the store that a plan's runs are recorded in.
+func (o Options) History(plan gate.Plan) *history.Store {
+	return history.Open(filepath.Dir(plan.Runs), o.Home)
 }
 
 // Under returns path, taken from dir if it is relative.

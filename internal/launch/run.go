@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 	"warden/internal/exit"
 	"warden/internal/gate"
 	"warden/internal/history"
+	"warden/internal/ndjson"
+	"warden/internal/record"
 	"warden/internal/report"
 )
 
@@ -44,79 +47,116 @@ type SuiteFlow struct {
 // Run runs the items one after another, and reports. ctx ends to stop, and kill to stop at once.
 func Run(ctx, kill context.Context, opts Options, items ...Item) error {
 	var reports []report.Report
-	var worst error
+	var records []*history.Run
+	var ids []string
+	var worst, skip error
 	for _, item := range items {
-		host := gate.Host{Home: opts.Home, Kill: kill, Readers: []events.Reader{console.Progress(console.Detect(opts.Stderr))}}
-		state, stopped := item.Gate.Run(ctx, host)
-		if state == nil {
-			return stopped
+		ended, err := runItem(ctx, opts, item, gate.Host{Home: opts.Home, Kill: kill, Lines: opts.Stream, Skip: skip})
+		if ended == nil {
+			return err
 		}
-		result, err := conclude(opts, item, state)
-		if item.Ended != nil {
-			item.Ended(state)
-		}
-		reports = append(reports, result)
-		if !result.OK {
-			err = exit.Silent(max(exit.Failed, exit.Code(stopped)))
-		}
+		reports, records, ids = append(reports, ended.report), append(records, ended.record), append(ids, ended.record.ID)
 		if exit.Code(err) > exit.Code(worst) {
 			worst = err
 		}
+		if failed := firstFailed(ended.record); failed != nil && item.Gate.Plan().FailFast {
+			skip = gate.FailedFast{Job: failed.Warden.Flow + " on " + ended.report.Platform}
+		}
 	}
-	return cmp.Or(publish(opts, reports, worst), worst)
+	unpublished := exit.With(max(exit.Failed, exit.Code(worst)), publish(opts, reports, records))
+	if len(items) > 0 {
+		plan := items[0].Gate.Plan()
+		if err := opts.History(plan).Prune(plan.KeepRuns, ids...); err != nil {
+			console.Warn(console.Detect(opts.Stderr), "old runs were not removed: "+err.Error())
+		}
+	}
+	return cmp.Or(unpublished, worst)
 }
 
-// ClearReport proves that --report can be written, and takes away an earlier run's report,
-// which would otherwise speak for a run that is refused or killed.
-func ClearReport(path string) error {
-	if path == "" {
-		return nil
-	}
-	if info, err := os.Stat(path); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
-		return nil // a pipe or a device can be opened only once
-	}
-	err := os.MkdirAll(filepath.Dir(path), 0o777)
-	if err == nil {
-		err = os.WriteFile(path, nil, 0o666)
-	}
-	if err != nil {
-		return exit.With(exit.Usage, fmt.Errorf("--report: %w", err))
-	}
-	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
-		_ = os.Remove(path) // it is empty if this fails
+// firstFailed returns the first required flow that failed, or nil.
+func firstFailed(run *history.Run) *history.Test {
+	for i, test := range run.Tests {
+		if test.Status == history.Failed && !test.Warden.Optional {
+			return &run.Tests[i]
+		}
 	}
 	return nil
 }
 
-// conclude saves one run's report and prints its summary.
-func conclude(opts Options, item Item, state *events.State) (report.Report, error) {
+// ended is the documents of one run.
+type ended struct {
+	report report.Report
+	record *history.Run
+}
+
+// runItem returns no documents only if the run never began.
+func runItem(ctx context.Context, opts Options, item Item, host gate.Host) (*ended, error) {
+	recorder, stream := record.New(header(host.Kill, opts, item)), ndjson.New(io.Discard, false)
+	if opts.Stream {
+		stream = ndjson.New(opts.Stdout, opts.Verbose)
+	}
+	host.Readers = []events.Reader{recorder.Read, console.Progress(console.Detect(opts.Stderr)), stream.Read}
+	state, stopped := item.Gate.Run(ctx, host)
+	if state == nil {
+		return nil, stopped
+	}
+	result, err := conclude(opts, item, state, recorder)
+	stream.End(result.record)
+	if item.Ended != nil {
+		item.Ended(state)
+	}
+	if !state.OK() {
+		err = exit.Silent(max(exit.Failed, exit.Code(stopped)))
+	}
+	return result, err
+}
+
+// conclude saves one run's report and then its record, and prints its summary.
+func conclude(opts Options, item Item, state *events.State, recorder *record.Recorder) (result *ended, err error) {
 	progress, out := console.Detect(opts.Stderr), console.Detect(opts.Stdout)
-	if opts.JSON {
+	stdoutTaken := len(opts.stdoutUsers()) > 0
+	if stdoutTaken {
 		out = progress
 	}
-	result := report.New(state, item.Selection)
-	for _, each := range [][2]string{{gate.LogsFolder, opts.LogsDir}, {gate.VideosFolder, item.Gate.Plan().Run.Record.Dir}} {
-		if err := copyOut(state, each[0], each[1]); err != nil {
-			warning := fmt.Sprintf("the %s were not copied to %s, and are only in the run's folder: %v", each[0], each[1], err)
-			result.Warnings = append(result.Warnings, warning)
-			console.Warn(progress, warning)
-		}
+	secrets := item.Gate.Secrets()
+	late := secrets.Strings(copyFolders(opts, item, state))
+	for _, warning := range late {
+		console.Warn(progress, warning)
 	}
-	onePlace := opts.JSON || console.OnePlace(opts.Stdout, opts.Stderr)
-	if !onePlace && state.End.Error != "" && !state.Interrupted {
+	item.Selection.Warnings = secrets.Strings(item.Selection.Warnings)
+	result = &ended{report: report.New(state, item.Selection)}
+	result.report.Warnings = append(result.report.Warnings, late...)
+
+	onePlace := stdoutTaken || console.OnePlace(opts.Stdout, opts.Stderr)
+	if !onePlace && state.End.Error != "" && !state.Interrupted && !state.End.FailedFast {
 		console.Error(progress, state.End.Error)
 	}
 	summary := console.Summary{
 		State: state, Unreached: item.Selection.Unreached, Notes: item.Notes, Report: report.FileName,
 		WorkDir: opts.WorkDir, Watched: onePlace,
 	}
-	var err error
-	if unsaved := result.Save(); unsaved != nil {
+	if unsaved := result.report.Save(); unsaved != nil {
 		console.Warn(progress, "the report was not written: "+unsaved.Error())
 		summary.Report, err = "", exit.Silent(exit.Failed)
 	}
+	var unrecorded error
+	if result.record, unrecorded = recorder.Finish(state, late); unrecorded != nil {
+		console.Warn(progress, "the record was not written: "+unrecorded.Error())
+		err = exit.Silent(exit.Failed)
+	} else {
+		summary.Next = nextCommands(opts, result.record)
+	}
 	summary.Write(out)
 	return result, err
+}
+
+func copyFolders(opts Options, item Item, state *events.State) (warnings []string) {
+	for _, each := range [][2]string{{gate.LogsFolder, opts.LogsDir}, {gate.VideosFolder, item.Gate.Plan().Run.Record.Dir}} {
+		if err := copyOut(state, each[0], each[1]); err != nil {
+			warnings = append(warnings, fmt.Sprintf("the %s were not copied to %s, and are only in the run's folder: %v", each[0], each[1], err))
+		}
+	}
+	return warnings
 }
 
 // copyOut copies one folder of a run to dir/<run id>, where no other run's files are in the way.
@@ -126,20 +166,4 @@ func copyOut(state *events.State, folder, dir string) error {
 		return nil
 	}
 	return os.CopyFS(filepath.Join(dir, state.ID), os.DirFS(from))
-}
-
-// publish hands out the one document of all the runs. outcome is what the runs came to.
-func publish(opts Options, reports []report.Report, outcome error) error {
-	document := report.Encode(reports...)
-	var failures []error
-	if opts.ReportFile != "" {
-		if err := os.WriteFile(opts.ReportFile, document, 0o666); err != nil {
-			failures = append(failures, fmt.Errorf("--report: %w", err))
-		}
-	}
-	if opts.JSON {
-		_, err := opts.Stdout.Write(document)
-		failures = append(failures, err)
-	}
-	return exit.With(max(exit.Failed, exit.Code(outcome)), errors.Join(failures...))
 }

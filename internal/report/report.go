@@ -3,6 +3,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -44,6 +45,7 @@ type Flow struct {
 	Verdict    events.Verdict `json:"verdict"`
 	Note       string         `json:"note,omitempty"`
 	Flaky      bool           `json:"flaky"`
+	Cached     bool           `json:"cached,omitempty"`
 	Attempts   []Attempt      `json:"attempts"`
 	Screenshot string         `json:"screenshot,omitempty"`
 }
@@ -132,7 +134,7 @@ func New(s *events.State, selection Selection) Report {
 func newFlow(f *events.Flow, reasons []Reason) Flow {
 	flow := Flow{
 		ID: f.ID, Required: f.Required, Reasons: list(reasons),
-		Verdict: f.Verdict, Note: f.Note, Flaky: f.Flaky(), Attempts: []Attempt{},
+		Verdict: f.Verdict, Note: cmp.Or(f.Cached, f.Note), Flaky: f.Flaky(), Cached: f.Cached != "", Attempts: []Attempt{},
 	}
 	for _, a := range f.Attempts {
 		flow.Attempts = append(flow.Attempts, Attempt{

@@ -237,7 +237,7 @@ func (c *call) wait(code int) result {
 	if got := c.cmd.ProcessState.ExitCode(); got != code {
 		c.t.Fatalf("warden %v: exit %d, want %d\n%s\n%s", c.cmd.Args[1:], got, code, r.stderr, r.stdout)
 	}
-	if !strings.Contains(r.stdout, `"runId"`) {
+	if !strings.Contains(r.stdout, `"runId": `) {
 		return r
 	}
 	if err := json.Unmarshal([]byte(r.stdout), &r.Report); err != nil {

@@ -1,0 +1,173 @@
+package gate_test
+
+import (
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"warden/internal/history"
+)
+
+func (r result) record() *history.Run {
+	r.t.Helper()
+	r.file(history.FileName)
+	run, err := history.ReadDir(r.Dir)
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return run
+}
+
+func (p *project) runDirs() []string {
+	dirs, _ := filepath.Glob(filepath.Join(p.dir, ".warden/runs/*"))
+	return dirs
+}
+
+// statuses returns the run's status, and then a line for each test.
+func statuses(run *history.Run) []string {
+	lines := []string{string(run.Status)}
+	for _, test := range run.Tests {
+		lines = append(lines, test.Path+" "+string(test.Status))
+	}
+	return lines
+}
+
+type junitReport struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Errors   int `xml:"errors,attr"`
+	Skipped  int `xml:"skipped,attr"`
+	Suites   []struct {
+		Name  string `xml:"name,attr"`
+		Cases []struct {
+			Name    string `xml:"name,attr"`
+			Failure string `xml:"failure"`
+			Out     string `xml:"system-out"`
+		} `xml:"testcase"`
+	} `xml:"testsuite"`
+}
+
+// parseJUnit also checks the counts of tests, failures, errors and skipped tests.
+func parseJUnit(t testing.TB, document string, counts ...int) (parsed junitReport) {
+	t.Helper()
+	if err := xml.Unmarshal([]byte(document), &parsed); err != nil {
+		t.Fatalf("%v\n%s", err, document)
+	}
+	equal(t, []int{parsed.Tests, parsed.Failures, parsed.Errors, parsed.Skipped}, counts...)
+	return parsed
+}
+
+func TestARunIsRecorded(t *testing.T) {
+	p := newProject(t, keys{
+		"runner": sh(`echo shot > "$WARDEN_OUT_DIR/note.txt"; echo "in $WARDEN_JOB"; [ "$WARDEN_JOB" = a ]`), "before": "true {env.TOP}", "ports": []string{portRange()},
+		"env": keys{"MODE": "test"}, "flows": keys{"c": keys{"required": false}},
+	}, "a", "b", "c", "d")
+	r := p.start("e2e", "--flows", "a,b,c", "--json", "--label", "pr=4=2", "--variant", "os=linux", "--timeout=1m", "--no-shutdown").wait(1)
+	run := r.record()
+	equal(t, statuses(run), "failed", "app/a passed", "app/b failed", "app/c failed")
+	equal(t, run.Selected, "app/a", "app/b", "app/c")
+	equal(t, run.Warden.Rerun, "e2e", "app", "--platform", "ios", "--timeout", "1m", "--no-shutdown")
+	equal(t, []string{run.Labels["pr"], run.Variants["os"], run.Variants["platform"], run.Env["MODE"], run.JUnit}, "4=2", "linux", "ios", "test", "junit.xml")
+	equal(t, run.FromEnvironment.Variables, "TOP")
+	equal(t, []string{run.Services[0].Name, run.Services[0].Status, run.Services[1].Name}, "before", "passed", "setup-0")
+	if len(run.Warden.Commit) != 40 || run.Warden.Branch == "" || run.Machine == "" || run.Ports["WARDEN_PORT_0"] == 0 || run.ExitCode != 1 {
+		t.Errorf("%+v\n%+v", run, run.Warden)
+	}
+	failed := run.Tests[1]
+	contains(t, r.file(failed.Log), "in b")
+	contains(t, strings.Join(failed.Artifacts, " "), ".png", ".device.log", "/note.txt")
+	contains(t, parseJUnit(t, r.file("junit.xml"), 3, 1, 0, 1).Suites[0].Cases[1].Failure, "in b")
+	contains(t, r.stderr, "warden explain "+run.ID+"\n", "warden repro "+run.ID+" b\n", "warden e2e app --platform ios --timeout 1m --no-shutdown --failed\n")
+	if _, err := os.Stat(filepath.Join(r.Dir, history.JournalName)); err == nil {
+		t.Error("the journal is left")
+	}
+}
+
+func TestRunsThatRanNothingAreRecordedAndPruned(t *testing.T) {
+	p := newProject(t, nil, "a")
+	p.write("warden.config.json", `{"keepRuns": 2, "e2e": {"app": {"platform": "ios", "runner": ["true"], "before": "exit 4"}}}`)
+	p.runAll(1)
+	stopped := p.runAll(1)
+	equal(t, statuses(stopped.record()), "failed", "app/a aborted")
+	parseJUnit(t, stopped.file("junit.xml"), 1, 0, 1, 0)
+	empty := p.start("e2e", "--jobs", "", "--json").wait(0)
+	equal(t, statuses(empty.record()), "passed")
+	parseJUnit(t, empty.file("junit.xml"), 0, 0, 0, 0)
+	equal(t, p.runDirs(), stopped.Dir, empty.Dir)
+}
+
+func TestAnInterruptedRunIsAborted(t *testing.T) {
+	p := newProject(t, keys{"runner": sh(hang)}, "a")
+	call := p.startAll()
+	p.untilLines("started", 1)
+	call.signal(syscall.SIGINT)
+	run := call.wait(130).record()
+	equal(t, statuses(run), "aborted", "app/a aborted")
+	if !run.Cancelled || run.ExitCode != 130 {
+		t.Errorf("%+v", run)
+	}
+}
+
+func TestAKilledRunKeepsItsResultsAndNoSecret(t *testing.T) {
+	p := newProject(t, keys{"env": keys{"TOKEN": "hush-hush"}, "runner": sh(`echo "is $TOKEN."; [ "$WARDEN_JOB" = a ] && exit; ` + hang)}, "a", "b", "c")
+	call := p.startAll("--label", "with=hush-hush")
+	p.untilLines("started", 1)
+	dir := p.runDirs()[0]
+	p.until("the log is written", func() bool { return p.read(dir+"/logs/001-b-0.log") == "is ***.\n" })
+	recorded := func() []string {
+		run, err := history.ReadDir(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return statuses(run)
+	}
+	equal(t, recorded(), "running", "app/a passed", "app/b running", "app/c running")
+	call.signal(syscall.SIGKILL)
+	call.wait(-1)
+	equal(t, recorded(), "aborted", "app/a passed", "app/b aborted", "app/c aborted")
+	expectNoneBelow(t, dir, "hush")
+
+	p.start("e2e", "--flows", "a").wait(0)
+	contains(t, p.read(dir+"/run.yaml"), "status: aborted")
+}
+
+func TestJUnitStaysValidAndSmall(t *testing.T) {
+	p := newProject(t, nil)
+	odd := "<a & \"b\">]]>\x1b\x01\uFFFE"
+	r := p.start("batch", "ios", "--jobs", odd, "--label", "k=\xff\x02", "--reporter", "junit", "--", "sh", "-c",
+		`yes 'a line' | head -n 400000; printf '\033[31mred\033[0m </failure> ]]> \000\377\010 end\n'; exit 1`).wait(1)
+	failed := parseJUnit(t, r.stdout, 1, 1, 0, 0).Suites[0].Cases[0]
+	contains(t, failed.Name, `<a & "b">]]>`)
+	contains(t, failed.Failure, "\nred </failure> ]]> ", " end")
+	if len(r.stdout) > 20<<10 || r.stdout != p.read(p.runDirs()[0]+"/junit.xml") {
+		t.Errorf("it has %d bytes, or differs from junit.xml", len(r.stdout))
+	}
+}
+
+func TestFailFastStopsTheRest(t *testing.T) {
+	p := newProject(t, keys{
+		"count": 2, "retry": 1, "after": note("after"), "flows": keys{"b": keys{"required": false}},
+		"runner": sh(`case $WARDEN_JOB in a) ` + hang + `;; *) ` + awaitFile("started") + `exit 1;; esac`),
+	}, "a", "b", "c", "d")
+	r := p.runAll(1, "--fail-fast")
+	r.expect("a not-run 0.0:stopped", "b failed 0.0:failed 1.0:failed", "c failed 0.0:failed 1.0:failed", "d not-run")
+	equal(t, []string{r.Flows[3].Note}, "fail-fast: c failed")
+	equal(t, statuses(r.record()), "failed", "app/a aborted", "app/b failed", "app/c failed", "app/d aborted")
+	equal(t, p.trace(), "after")
+}
+
+func TestFailFastSparesLaterPlatformsAndReportersCoverThemAll(t *testing.T) {
+	p := newProject(t, keys{"runner": []string{"false"}, "failFast": true}, "a")
+	p.start("e2e", "--all", "--platform", "ios,android", "--reporter", "junit", "--output", "out/junit.xml").wait(1)
+	suites := parseJUnit(t, p.read("out/junit.xml"), 2, 1, 1, 0).Suites
+	equal(t, []string{suites[0].Name, suites[1].Name}, "app.ios", "app.android")
+	r := p.start("e2e", "--all", "--platform", "ios,android", "--reporter", "json").wait(1)
+	var document struct{ Runs []*history.Run }
+	decode(t, r.stdout, &document)
+	equal(t, slices.Concat(statuses(document.Runs[0]), statuses(document.Runs[1])), "failed", "app/a failed", "failed", "app/a aborted")
+	equal(t, []string{document.Runs[0].Warden.Error, document.Runs[1].Warden.Error}, "", "fail-fast: a on ios failed")
+}

@@ -1,0 +1,81 @@
+package gate_test
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func expectNoneBelow(t testing.TB, dir, secret string) {
+	t.Helper()
+	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if data, _ := os.ReadFile(path); strings.Contains(path+string(data), secret) {
+			t.Errorf("%s holds a secret:\n%.2000s", path, data)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSecretsAreMaskedEverywhere(t *testing.T) {
+	const tell = `echo "$api_key $FILE_TOKEN $NAMED_SECRET $LISTED $INHERITED ${LOGIN_TOKEN:-***} $PLAIN $PIN_KEY" | tee "$WARDEN_OUT_DIR/told.txt"; echo "$PEM_KEY" >&2; `
+	p := newProject(t, keys{
+		"env":     keys{"api_key": "hush-env", "LISTED": "hush-listed", "PLAIN": "visible", "PIN_KEY": "123", "PEM_KEY": "hush-one\nhush-two"},
+		"envFile": "vars.env", "secrets": []string{"LISTED", "INHERITED"},
+		"serve":  []keys{{"command": tell + `echo hush-login; touch "$TOP/up"; sleep 600`, "ready": "file:up"}},
+		"before": tell + `set -x; echo "LOGIN_TOKEN=hush-login" >> "$WARDEN_ENV"`, "setup": tell + ": {env.NAMED_SECRET}", "after": tell,
+		"runner": sh(tell + `printf hush-; sleep 0.1; printf 'env\n'; exit 1`),
+	}, "a")
+	p.write("vars.env", "FILE_TOKEN=hush-file\n")
+	p.env = append(p.env, "NAMED_SECRET=hush-named", "INHERITED=hush-inherited")
+	r := p.runAll(1, "--logs", "copies/logs", "--reporter", "junit", "--output", "copies/junit.xml", "--label", "by=hush-named", "--after", tell+": hush-file")
+	for _, name := range []string{"logs/000-a-0.log", "logs/serve.log", "logs/before.log", "logs/setup-0.log", "logs/after.log", "out/000-a-0/told.txt", "told.txt", "junit.xml"} {
+		contains(t, r.file(name), "*** *** *** *** *** *** visible 123")
+	}
+	equal(t, r.record().FromEnvironment.Secrets, "FILE_TOKEN", "INHERITED", "NAMED_SECRET")
+	p.write("copies/console", r.stdout+r.stderr)
+	expectNoneBelow(t, r.Dir, "hush")
+	expectNoneBelow(t, p.dir+"/copies", "hush")
+}
+
+func TestSecretsAreMaskedInJobsAndErrors(t *testing.T) {
+	p := newProject(t, nil)
+	p.write("vars.env", "TOKEN=hush-one\nKEY=hush-two\n")
+	r := p.start("batch", "ios", "--json", "--env-file", "vars.env", "--jobs", "as hush-one,as hush-two,as hush-one", "--", "true", "hush-one").wait(0)
+	r.expect("as *** passed 0.0:passed", "as *** (2) passed 0.0:passed")
+	stopped := p.start("batch", "ios", "--env-file", "vars.env", "--jobs", "a", "--serve-ready", "file:{env.TOKEN}", "--serve-timeout", "10ms", "--", "true").wait(1)
+	refused := p.start("batch", "ios", "--env-file", "vars.env", "--jobs", "a", "--", "hush-one").wait(2)
+	contains(t, stopped.stderr+refused.stderr, "/*** was not ready", `"***" is not on PATH`)
+	p.write(".warden/console", r.stdout+stopped.stdout+stopped.stderr+refused.stderr)
+	expectNoneBelow(t, p.dir+"/.warden", "hush")
+}
+
+func TestADeviceLogIsMasked(t *testing.T) {
+	p := webProject(t, keys{
+		"env": keys{"TOKEN": "page has"}, "ports": []string{portRange()}, "serve": `"$HELPER" helper serve {port}`, "serveReady": "tcp:{port}",
+		"runner": sh(`"$HELPER" helper open "$WARDEN_CDP_URL" "http://127.0.0.1:$WARDEN_PORT_0/?seen"; ` +
+			`until grep -q seen "$WARDEN_OUT_DIR/../../logs/serve.log"; do sleep 0.02; done; exit 1`),
+	}, "a")
+	r := p.runAll(1)
+	p.start("release", "--mine", "--shutdown").wait(0)
+	contains(t, r.file(r.Flows[0].Attempts[0].DeviceLog), "the *** loaded")
+}
+
+func TestADaemonThatHoldsTheLogDoesNotHoldTheRun(t *testing.T) {
+	p := newProject(t, keys{
+		"env":    keys{"TOKEN": "hush-hush"},
+		"runner": sh(`("$HELPER" helper detach session > "$TOP/daemon" &); until [ -s "$TOP/daemon" ]; do sleep 0.02; done; printf "$TOKEN hush"`),
+	}, "a")
+	r := p.runAll(0)
+	pid, err := strconv.Atoi(strings.TrimSpace(p.read("daemon")))
+	if err != nil || syscall.Kill(pid, syscall.SIGKILL) != nil {
+		t.Errorf("the daemon did not outlive the run: %v", err)
+	}
+	equal(t, []string{r.file(r.Flows[0].Attempts[0].Log)}, "*** hush")
+}

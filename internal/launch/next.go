@@ -1,0 +1,47 @@
+package launch
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"warden/internal/history"
+	"warden/internal/text"
+)
+
+// nextCommands returns what a person would type after a failed run.
+func nextCommands(opts Options, run *history.Run) (commands []string) {
+	if run.Status != history.Failed {
+		return nil
+	}
+	add := func(words ...string) {
+		for i, word := range words {
+			words[i] = text.ShellQuote(word)
+		}
+		commands = append(commands, "warden "+strings.Join(words, " "))
+	}
+	// With --config, the run may lie where the reading commands do not look.
+	var where []string
+	dir := filepath.Dir(filepath.Dir(run.Dir))
+	if nearest, _ := history.Locate(opts.WorkDir, ""); nearest != dir {
+		where = []string{"--dir", dir}
+	}
+	add(slices.Concat([]string{"explain", run.ID}, where)...)
+	failed := firstFailed(run)
+	if failed == nil {
+		return commands
+	}
+	add(slices.Concat([]string{"repro", run.ID}, where, []string{flowArgument(failed)})...)
+	if run.Warden.Command == "e2e" {
+		add(slices.Concat(run.Warden.Rerun, []string{"--failed"})...)
+	}
+	return commands
+}
+
+// flowArgument is the flow's id, unless that would be taken for a flag.
+func flowArgument(test *history.Test) string {
+	if strings.HasPrefix(test.Warden.Flow, "-") {
+		return test.Path
+	}
+	return test.Warden.Flow
+}
