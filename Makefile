@@ -28,7 +28,7 @@ test-devices:
 bench: build
 	@scripts/setup.sh git ps browser
 	go run ./internal/bench -mattermost "$$MATTERMOST" $(BENCHFLAGS)
-	WARDEN_TEST_BINARY="$$PWD/bin/warden" go test -p 1 -run '^$$' -bench . ./internal/acceptance/gate ./lease ./internal/proc ./devices/internal/web
+	WARDEN_TEST_BINARY="$$PWD/bin/warden" go test -p 1 -run '^$$' -bench . ./internal/acceptance/gate ./lease ./internal/proc ./devices/internal/web ./internal/viewer
 
 demo: build
 	@scripts/demo.sh
@@ -42,6 +42,7 @@ lint: $(GOLANGCI) $(ACTIONLINT)
 	$(ACTIONLINT) .github/workflows/*.yml
 	go mod tidy -diff
 	cd examples/shop && npm run --silent typecheck
+	examples/shop/node_modules/.bin/tsc -p internal/viewer
 
 cross:
 	@scripts/setup.sh go

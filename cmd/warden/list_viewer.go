@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func viewerCommands() []*cobra.Command { return nil }
+func viewerCommands() []*cobra.Command { return []*cobra.Command{newServeCommand()} }

@@ -1,0 +1,141 @@
+package viewer
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"warden/internal/history"
+)
+
+const attemptLines = 500 // of each log
+
+// attemptsView is one flow in one run, with one of its attempts open.
+type attemptsView struct {
+	Run            *history.Run
+	Test           *history.Test
+	Label          string
+	Variants       []string
+	Legs, Attempts []tab // empty when there is nothing to choose
+	Attempt        history.Attempt
+	Log, DeviceLog *logPart
+	Screenshot     string
+	Videos         []string
+	Files          []string
+	Children       []tab // of a group
+	Chain          chain
+	Past           history.FlowHistory
+	Repro          string
+}
+
+type tab struct {
+	Label, Detail, URL string
+	State              state
+	Open               bool
+	Key                string // its shortcut
+}
+
+func (s *server) attemptsPage(r *http.Request) (page, error) {
+	run, err := s.requestedRun(r)
+	if err != nil {
+		return page{}, err
+	}
+	legs, err := run.Find(r.PathValue("path"))
+	if err != nil {
+		return page{}, err
+	}
+	all, _, err := s.store.List()
+	if err != nil {
+		return page{}, err
+	}
+	query := r.URL.Query()
+	test := legs[max(0, slices.IndexFunc(legs, func(leg *history.Test) bool {
+		return query.Has("leg") && leg.Origin == query.Get("leg") || query.Has("platform") && run.PlatformOf(leg) == query.Get("platform")
+	}))]
+	view := attemptsView{
+		Run: run, Test: test, Label: shortPath(run.SuiteName(), test.Path), Variants: history.Pairs(run.VariantsOf(test)),
+		Past: pastOf(all).of(run, test), Repro: run.Command(test),
+	}
+	if test.Warden != nil {
+		view.Chain = chainOf(test.Name(), test.Warden.Reasons)
+	}
+	view.listRelatives(legs)
+	view.openAttempt(query.Get("attempt"))
+	title := view.Label + " " + string(test.Status) + " · " + run.ID
+	return page{Template: "attempts", Title: title, Section: "runs", Polls: test.Status == history.Running, Body: view}, nil
+}
+
+func (v *attemptsView) listRelatives(legs []*history.Test) {
+	link := func(test *history.Test, label string) tab {
+		url := withParams(testURL(v.Run.ID, test.Path), "leg", test.Origin)
+		return tab{Label: label, URL: url, State: testState(test), Open: test == v.Test}
+	}
+	if len(legs) > 1 {
+		for _, leg := range legs {
+			v.Legs = append(v.Legs, link(leg, legName(v.Run, leg.Origin)))
+		}
+	}
+	if v.Test.Warden != nil {
+		return
+	}
+	for _, leaf := range v.Run.Leaves() {
+		if below := shortPath(v.Test.Path, leaf.Path); below != leaf.Path {
+			child := link(leaf, below)
+			child.Detail = legName(v.Run, leaf.Origin)
+			v.Children = append(v.Children, child)
+		}
+	}
+}
+
+// openAttempt opens the attempt with a number, from 1, or else the one that tells most.
+func (v *attemptsView) openAttempt(number string) {
+	attempts := attemptsOf(v.Test)
+	open := tellingAttempt(v.Test, attempts)
+	if n, _ := strconv.Atoi(number); n >= 1 && n <= len(attempts) {
+		open = n - 1
+	}
+	for i, a := range attempts {
+		if len(attempts) > 1 {
+			n := strconv.Itoa(i + 1)
+			v.Attempts = append(v.Attempts, tab{
+				Label: "Attempt " + n, Detail: cmp.Or(a.Outcome, "running"), State: state(a.Status()), Open: i == open,
+				URL: withParams(testURL(v.Run.ID, v.Test.Path), "leg", v.Test.Origin, "attempt", n),
+				Key: map[int]string{open - 1: "[", open + 1: "]"}[i],
+			})
+		}
+	}
+	a := attempts[open]
+	v.Attempt, v.Files = a, v.Test.Artifacts
+	v.Log, v.DeviceLog = tailOf(v.Run, a.Log, attemptLines), tailOf(v.Run, a.DeviceLog, attemptLines)
+	if hasFile(v.Run, a.Screenshot) {
+		v.Screenshot = a.Screenshot
+	}
+	v.Videos = slices.DeleteFunc(slices.Clone(a.Videos), func(name string) bool { return !hasFile(v.Run, name) })
+}
+
+// attemptsOf returns at least one attempt: a test that records none is shown as if it were one.
+func attemptsOf(test *history.Test) []history.Attempt {
+	if test.Warden != nil && len(test.Warden.Attempts) > 0 {
+		return test.Warden.Attempts
+	}
+	whole := history.Attempt{Log: test.Log}
+	for _, name := range test.Artifacts {
+		if isImage(name) {
+			whole.Screenshot = cmp.Or(whole.Screenshot, name)
+		} else if isVideo(name) {
+			whole.Videos = append(whole.Videos, name)
+		}
+	}
+	return []history.Attempt{whole}
+}
+
+// tellingAttempt returns the index of the last red attempt, else of the last. While the flow runs it is the last.
+func tellingAttempt(test *history.Test, attempts []history.Attempt) int {
+	for i, a := range slices.Backward(attempts) {
+		if a.Red() && test.Status != history.Running {
+			return i
+		}
+	}
+	return len(attempts) - 1
+}
