@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func tuiCommands() []*cobra.Command { return nil }
+func tuiCommands() []*cobra.Command { return []*cobra.Command{newTUICommand()} }

@@ -1,0 +1,188 @@
+package tui
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	uv "github.com/charmbracelet/ultraviolet"
+
+	"warden/internal/history"
+)
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func duration(ms int64) string {
+	switch seconds := ms / 1000; {
+	case seconds < 1:
+		return fmt.Sprintf("%dms", ms)
+	case seconds < 60:
+		return fmt.Sprintf("%d.%ds", seconds, ms%1000/100)
+	case seconds < 3600:
+		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
+	default:
+		return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
+	}
+}
+
+// since returns how long ago t was in its largest unit, or "" for no time.
+func (e *env) since(t time.Time) string {
+	switch age := max(0, e.now().Sub(t)); {
+	case t.IsZero():
+		return ""
+	case age < time.Minute:
+		return fmt.Sprintf("%ds", int(age.Seconds()))
+	case age < time.Hour:
+		return fmt.Sprintf("%dm", int(age.Minutes()))
+	case age < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(age.Hours()))
+	default:
+		return fmt.Sprintf("%dd", int(age.Hours()/24))
+	}
+}
+
+// clock returns t in the screen's zone, or "" for no time. Its width does not change as time passes.
+func (e *env) clock(t time.Time) string {
+	now := e.now()
+	switch t = t.In(now.Location()); {
+	case t.IsZero():
+		return ""
+	case t.Year() != now.Year():
+		return t.Format("Jan 02  2006")
+	case t.YearDay() == now.YearDay():
+		return t.Format(" today 15:04")
+	}
+	return t.Format("Jan 02 15:04")
+}
+
+// elapsed is a recorded duration, or the time so far of what still runs.
+func (e *env) elapsed(status history.Status, started history.Time, recordedMs int64) int64 {
+	if status == history.Running {
+		return max(0, int64(history.At(e.now())-started)) / 1000 * 1000
+	}
+	return recordedMs
+}
+
+// look gives each status its own mark as well as its colour.
+func look(status history.Status) (uv.Style, string) {
+	switch status {
+	case history.Passed:
+		return green(), "✓"
+	case history.Failed:
+		return red(), "✗"
+	case history.Aborted:
+		return yellow(), "○"
+	case history.Running:
+		return accent(), "●"
+	}
+	return faint(), "-"
+}
+
+// statusWidth fits any status, so that a new one does not shift the columns after it.
+const statusWidth = 9
+
+func statusLabel(status history.Status) line {
+	style, mark := look(status)
+	return styled(style, mark+" "+string(status))
+}
+
+// worstFirst orders statuses.
+func worstFirst(a, b history.Status) int {
+	switch {
+	case a.Worse(b):
+		return -1
+	case b.Worse(a):
+		return 1
+	}
+	return 0
+}
+
+// some is a number and its words, or nothing for zero.
+func some(style uv.Style, n int, words string) line {
+	if n == 0 {
+		return nil
+	}
+	return styled(style, fmt.Sprintf("%d %s", n, words))
+}
+
+// tally spells out the counts that are not zero.
+func tally(c history.Counts) line {
+	if c.Total == 0 {
+		return styled(faint(), "no flows")
+	}
+	among := func(whole line, parts ...line) line {
+		if inside := join(", ", parts...); inside != nil {
+			return slices.Concat(whole.add(faint(), " ("), inside.add(faint(), ")"))
+		}
+		return whole
+	}
+	bad := join(", ", some(red(), c.Failed, "failed"), some(yellow(), c.Aborted, "aborted"))
+	passed := among(some(green(), c.Passed, "passed"), some(yellow(), c.Flaky, "retried"), some(faint(), c.Cached, "cached"))
+	return join(", ", among(bad, some(faint(), c.Optional, "optional")), some(accent(), c.Running, "to go"), passed, some(faint(), c.Skipped, "skipped"))
+}
+
+// shortTally is tally with marks for words.
+func shortTally(c history.Counts) line {
+	part := func(status history.Status, n int) line {
+		if n == 0 {
+			return nil
+		}
+		style, mark := look(status)
+		return styled(style, fmt.Sprintf("%d%s", n, mark))
+	}
+	return join(" ", part(history.Passed, c.Passed), part(history.Failed, c.Failed), part(history.Aborted, c.Aborted), part(history.Running, c.Running), part(history.Skipped, c.Skipped))
+}
+
+func verdictLabel(v history.Verdict) line {
+	switch v {
+	case history.Broken:
+		return styled(red(), string(v))
+	case history.Flaky:
+		return styled(yellow(), string(v))
+	case history.Healthy:
+		return styled(green(), string(v))
+	}
+	return styled(faint(), string(v))
+}
+
+// sparkline draws results, oldest first. A pass is a bar as high as it was slow; the rest are marks, to tell them apart without colour.
+func sparkline(recent []history.Sample) line {
+	bars := []rune("▁▂▃▄▅")
+	var slowest int64
+	for _, s := range recent {
+		if s.Status == history.Passed && !s.Flaky {
+			slowest = max(slowest, s.DurationMs)
+		}
+	}
+	l := make(line, 0, len(recent))
+	for _, s := range slices.Backward(recent) {
+		switch {
+		case s.Status != history.Passed:
+			l = append(l, span{"✗", red()})
+		case s.Flaky:
+			l = append(l, span{"~", yellow()})
+		default:
+			l = append(l, span{string(bars[share(s.DurationMs, slowest, len(bars)-1)]), green()})
+		}
+	}
+	return l
+}
+
+// share scales part of whole to 0 through steps. A record's numbers may be anything.
+func share(part, whole int64, steps int) int {
+	return int(min(1, max(0, float64(part)/float64(max(1, whole))))*float64(steps) + 0.5)
+}
+
+// shortPath spells a path from the working folder if it lies beneath it.
+func (e *env) shortPath(path string) string {
+	if rel, err := filepath.Rel(e.workDir, path); err == nil && filepath.IsLocal(rel) {
+		return rel
+	}
+	return path
+}
