@@ -9,9 +9,11 @@ import (
 // ms/flow is the whole process's time over 200, so it also holds start-up, selection and true(1).
 func BenchmarkOverhead(b *testing.B) {
 	flows := numbered(200)
-	for _, platform := range []string{"ios", "web"} {
-		b.Run(platform, func(b *testing.B) {
-			p := webProject(b, keys{"platform": platform}, flows...)
+	for name, suite := range map[string]keys{
+		"ios": {"platform": "ios"}, "web": {"platform": "web"}, "masked": {"platform": "ios", "env": keys{"TOKEN": "hush-hush"}},
+	} {
+		b.Run(name, func(b *testing.B) {
+			p := webProject(b, suite, flows...)
 			p.start("e2e", "--flows", flows[0], "--no-shutdown").wait(0)
 			for b.Loop() {
 				if r := p.runAll(0, "--no-shutdown"); len(r.Flows) != len(flows) {
