@@ -45,6 +45,8 @@ type Selection struct {
 	Changed   []string                      `json:"changed"`
 	Platforms map[string]*PlatformSelection `json:"platforms"`
 	Warnings  []string                      `json:"warnings,omitempty"`
+	// Known holds every flow of the suite, on any platform, with no reasons.
+	Known []Flow `json:"-"`
 }
 
 // PlatformSelection divides the flows that run on one platform into the selected and the skipped.
@@ -77,11 +79,17 @@ type Flow struct {
 	Order int `json:"-"`
 	// StopOnFailure is set when the flows after it in that sequence must not run if it fails.
 	StopOnFailure bool `json:"-"`
+	// Tags holds those of the suite, of the flow's rules and of its header, sorted.
+	Tags []string `json:"-"`
+	// Serial is set for a flow that runs alone, after the rest.
+	Serial bool `json:"-"`
+	// Cache is nil unless the flow's own rules set it.
+	Cache *bool `json:"-"`
 }
 
 // Reason is one cause of a flow's selection.
 type Reason struct {
-	// Kind is runAll, paths, import, shell, inferred, flow, fragment, always, unmapped, unmatched, order, all or named.
+	// Kind is runAll, paths, import, shell, inferred, flow, fragment, always, unmapped, unmatched, order, all, named or failed.
 	Kind string `json:"kind"`
 	// File is the changed file.
 	File string `json:"file,omitempty"`

@@ -36,8 +36,33 @@ func (q *query) selectNamed(ctx context.Context, selection *Selection) error {
 		}
 	}
 	for _, platform := range q.Platforms {
-		selection.Platforms[platform] = s.divide(platform, reasons)
+		selection.Platforms[platform] = s.divide(platform, s.withPredecessors(platform, reasons))
 	}
-	selection.Warnings = s.allWarnings()
+	selection.Warnings, selection.Known = s.allWarnings(), s.known()
 	return nil
+}
+
+// withPredecessors adds the flows that Maestro orders before a selected one, which relies on the state that they leave.
+func (s *survey) withPredecessors(platform string, reasons [][]Reason) [][]Reason {
+	reasons, later := slices.Clone(reasons), ""
+	for i, p := range slices.Backward(s.plans) {
+		switch {
+		case p.Order == 0 || !p.runsOn(platform):
+		case len(reasons[i]) > 0:
+			later = p.ID
+		case later != "":
+			reasons[i] = []Reason{{Kind: "order", Detail: "runs before " + later}}
+		}
+	}
+	return reasons
+}
+
+// Flows returns every flow of the suite, with no reasons, and warnings about the suite.
+func Flows(ctx context.Context, opts Options) (flows []Flow, warnings []string, err error) {
+	s, err := newQuery(opts).open(ctx, past{})
+	defer s.close()
+	if err != nil {
+		return nil, nil, err
+	}
+	return s.known(), s.allWarnings(), nil
 }

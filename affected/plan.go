@@ -47,6 +47,7 @@ func (s *survey) makePlans() {
 	byID := make(map[string]*plan, len(s.set.Flows))
 	for _, flow := range s.set.Flows {
 		p := &plan{Flow: flow, auto: s.Suite.AutoEntries, rule: config.FlowRule{Platforms: flow.Platforms, Required: &s.Suite.Required, MaxDepth: s.Suite.MaxDepth}}
+		p.rule.Serial, p.rule.Tags = &s.Suite.Serial, slices.Concat(s.Suite.Tags, flow.Tags)
 		s.plans, byID[flow.ID] = append(s.plans, p), p
 	}
 	matching := func(key, pattern string) (plans []*plan) {
@@ -75,6 +76,8 @@ func (s *survey) makePlans() {
 	}
 	s.inheritFragments()
 	for _, p := range s.plans {
+		slices.Sort(p.rule.Tags)
+		p.rule.Tags = slices.Compact(p.rule.Tags)
 		var paths []string
 		for _, c := range p.coverage {
 			paths = append(paths, c.Paths...)
@@ -94,6 +97,9 @@ func (p *plan) apply(rule *config.FlowRule) {
 	p.rule.MaxDepth = cmp.Or(rule.MaxDepth, p.rule.MaxDepth)
 	p.rule.Timeout = cmp.Or(rule.Timeout, p.rule.Timeout)
 	p.rule.Retry = cmp.Or(rule.Retry, p.rule.Retry)
+	p.rule.Serial = cmp.Or(rule.Serial, p.rule.Serial)
+	p.rule.Cache = cmp.Or(rule.Cache, p.rule.Cache)
+	p.rule.Tags = append(p.rule.Tags, rule.Tags...)
 }
 
 func (s *survey) inheritFragments() {
@@ -160,7 +166,16 @@ func (s *survey) flow(p *plan, reasons []Reason) Flow {
 	return Flow{
 		ID: p.ID, Path: s.rel(p.Path), Required: *p.rule.Required, Reasons: reasons,
 		Timeout: p.rule.Timeout, Retry: p.rule.Retry, Order: p.Order, StopOnFailure: p.Order > 0 && s.set.StopOnFailure,
+		Tags: p.rule.Tags, Serial: *p.rule.Serial, Cache: p.rule.Cache,
 	}
+}
+
+func (s *survey) known() []Flow {
+	known := make([]Flow, len(s.plans))
+	for i, p := range s.plans {
+		known[i] = s.flow(p, nil)
+	}
+	return known
 }
 
 // divide returns a platform's flows, selecting those with reasons. reasons is indexed as s.plans is.

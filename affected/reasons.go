@@ -27,7 +27,7 @@ func (s *survey) selectChanged(ctx context.Context, changes *changeSet, selectio
 		}
 		selection.Platforms[platform] = selected
 	}
-	selection.Warnings = s.allWarnings()
+	selection.Warnings, selection.Known = s.allWarnings(), s.known()
 	return nil
 }
 

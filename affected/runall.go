@@ -75,6 +75,7 @@ type runAllRule struct {
 	files     glob.Set
 	platforms []string
 	detail    string
+	native    bool // the rule is an app's ios or android folder
 }
 
 func (r runAllRule) appliesTo(platform string) bool {
@@ -102,8 +103,8 @@ func (s *survey) findRunAll(ctx context.Context) error {
 	for _, app := range s.apps {
 		s.runAll = append(s.runAll,
 			runAllRule{files: glob.Paths(app, dependencyFiles...), detail: "dependencies or environment"},
-			runAllRule{files: glob.Paths(app, "ios/"), platforms: []string{"ios"}, detail: "native project"},
-			runAllRule{files: glob.Paths(app, "android/"), platforms: []string{"android"}, detail: "native project"})
+			runAllRule{files: glob.Paths(app, "ios/"), platforms: []string{"ios"}, detail: "native project", native: true},
+			runAllRule{files: glob.Paths(app, "android/"), platforms: []string{"android"}, detail: "native project", native: true})
 		addConfigs(app, "build config", buildConfigs...)
 		addConfigs(app, "runner config", runnerConfigs...)
 	}

@@ -275,7 +275,7 @@ func decodeSuite(at place, value hujson.Value, suite *Suite) error {
 		return err
 	}
 	out := reflect.ValueOf(suite).Elem()
-	if err := fill(at, list, out, platforms...); err != nil {
+	if err := fill(at, list, out, append([]string{profilesKey}, platforms...)...); err != nil {
 		return err
 	}
 	suite.platformRuns = map[string]Run{}
@@ -307,7 +307,7 @@ func decodeStruct(at place, value hujson.Value, out reflect.Value) error {
 		return err
 	}
 	if at == "" {
-		return fill(at, list, out, "$schema")
+		return fill(at, list, out, profilesKey, "$schema")
 	}
 	return fill(at, list, out)
 }

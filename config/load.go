@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tailscale/hujson"
+
 	"warden/internal/git"
 	"warden/internal/suggest"
 )
@@ -22,13 +24,29 @@ var ErrNotFound = errors.New("no warden.config.ts (or .mts, .js, .mjs, .json)")
 
 // Load evaluates and validates file, which is relative to the working folder dir. When
 // file is empty it takes the nearest config from dir up to the git root.
-func Load(dir, file string) (*Config, error) {
+// The WARDEN_CONFIG_ variables are written over it.
+func Load(dir, file string) (*Config, error) { return LoadWith(dir, file, Layers{}) }
+
+// Layers is what a command line lays over the config.
+type Layers struct {
+	// Environment names a profile under environments. The variables beat it.
+	Environment string
+	// Set holds overrides, each PATH=VALUE. They beat the variables.
+	Set []string
+}
+
+// LoadWith is Load with a profile and overrides.
+func LoadWith(dir, file string, layers Layers) (*Config, error) {
+	edits, err := gatherEdits(layers.Set)
+	if err != nil {
+		return nil, err
+	}
 	path, err := locate(dir, file)
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Path: path, Dir: filepath.Dir(path)}
-	if err := c.read(); err != nil {
+	c := &Config{Path: path, Dir: filepath.Dir(path), environment: layers.Environment}
+	if err := c.read(edits); err != nil {
 		name := filepath.Base(path)
 		if strings.HasPrefix(err.Error(), name+":") {
 			return nil, err
@@ -38,16 +56,44 @@ func Load(dir, file string) (*Config, error) {
 	return c, nil
 }
 
-func (c *Config) read() error {
+func (c *Config) read(edits []edit) error {
 	document, files, err := evaluate(c.Path)
 	if err != nil {
 		return err
 	}
 	c.Files = files
+	if c.root = asObject(&document); c.root == nil || len(edits) == 0 && c.environment == "" {
+		return c.settle(document)
+	}
+	written := document.Clone()
+	if err := c.applyLayers(edits); err != nil {
+		return err
+	}
+	if err = c.settle(c.root.value()); err == nil {
+		return nil
+	}
+	// A mistake in a profile is named where it is written, and not in the suite that it was laid over.
+	if inFile := new(Config).settle(written); inFile != nil {
+		return inFile
+	}
+	var sources []string
+	if c.environment != "" {
+		sources = append(sources, "--environment "+c.environment)
+	}
+	for _, e := range edits {
+		sources = append(sources, e.source())
+	}
+	return fmt.Errorf("%w\n  the file is valid without %s", err, strings.Join(sources, ", "))
+}
+
+func (c *Config) settle(document hujson.Value) error {
 	if err := decode(document, c); err != nil {
 		return err
 	}
-	return c.validate()
+	if err := c.validate(); err != nil {
+		return err
+	}
+	return c.checkProfiles(asObject(&document))
 }
 
 func locate(dir, file string) (string, error) {
@@ -85,6 +131,9 @@ func locate(dir, file string) (string, error) {
 func (c *Config) Suite(name string) (*Suite, error) {
 	name, err := c.choose("suite", "e2e", name, slices.Sorted(maps.Keys(c.Suites)))
 	if err != nil {
+		return nil, err
+	}
+	if err := c.checkEnvironment(name); err != nil {
 		return nil, err
 	}
 	return c.Suites[name], nil

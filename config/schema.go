@@ -24,6 +24,9 @@ type Config struct {
 	Files []string `json:"-"`
 	// Overrides lists the values that were written over the file's, in the order that they were applied.
 	Overrides []Override `json:"-"`
+
+	root        *object // the document, with the profile and the overrides in it
+	environment string
 }
 
 // Override is one value written over the config. From is a variable's name, or "--config" for the -c flag.

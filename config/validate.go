@@ -31,7 +31,13 @@ func (c *Config) validate() error {
 }
 
 func (c *Config) validateSuite(at place, suite *Suite) error {
+	if err := checkTags(at, suite.Tags); err != nil {
+		return err
+	}
 	for _, rule := range suite.Flows {
+		if err := checkTags(at.key("flows").key(rule.Key), rule.Tags); err != nil {
+			return err
+		}
 		if rule.Platforms != nil && len(rule.Platforms) == 0 {
 			return at.key("flows").key(rule.Key).errorf("platforms is empty, so the flow would never run; name a platform, or list the flow under exclude")
 		}
@@ -64,6 +70,15 @@ func (c *Config) validateSuite(at place, suite *Suite) error {
 	for _, platform := range slices.Sorted(maps.Keys(suite.platformRuns)) {
 		if err := c.validateRun(at.key(platform), suite.platformRuns[platform]); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func checkTags(at place, tags []string) error {
+	for i, tag := range tags {
+		if tag == "" || tag != strings.TrimSpace(tag) || strings.Contains(tag, ",") {
+			return at.key("tags").index(i).errorf(`--filter-tags could not name %q; write each tag as an item of its own, as in ["smoke", "slow"]`, tag)
 		}
 	}
 	return nil

@@ -37,6 +37,8 @@ type Flow struct {
 	Platforms []string
 	// Order is the flow's place, from 1, in Maestro's executionOrder; 0 when it has none.
 	Order int
+	// Tags are those of a YAML flow's header.
+	Tags []string
 }
 
 // Set is the flows of one folder.
@@ -189,6 +191,7 @@ func (f *finder) describe(paths []string, workspace *maestroConfig) error {
 		owners[flow.ID] = path
 		flow.Platforms = platformWords(flow.ID)
 		if doc := f.documents[path]; doc != nil {
+			flow.Tags = doc.Tags
 			flow.Order = workspace.order(cmp.Or(doc.Name, filepath.Base(flow.ID)))
 			if flow.Platforms == nil {
 				flow.Platforms = doc.Launches
