@@ -48,7 +48,8 @@ batches; a flag beats its value, and CMD beats its cmd.`,
 		},
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&opts.ConfigFile, "config", "", "config `file` (default: the nearest warden.config.* up to the git root)")
+	registerConfig(cmd, &opts.ConfigFile, &opts.Layers)
+	registerNarrowing(cmd, &opts.Narrow, "job")
 	running.registerGate(cmd)
 	return cmd
 }

@@ -5,18 +5,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"warden/affected"
 	"warden/internal/e2e"
-	"warden/internal/explain"
 	"warden/internal/gate"
 )
 
 func newE2ECommand() *cobra.Command {
 	var (
-		selection selectionFlags
-		running   runFlags
-		opts      e2e.Options
-		all       bool
-		flows     []string
+		selection  selectionFlags
+		running    runFlags
+		opts       e2e.Options
+		all, watch bool
+		flows      []string
 	)
 	cmd := &cobra.Command{
 		Use:   "e2e [SUITE]",
@@ -25,6 +25,8 @@ func newE2ECommand() *cobra.Command {
 once for each flow, and exit 0 if every required flow passed. A flag beats the suite's value.`,
 		Example: `  warden e2e mobile --base origin/main --count 2
   warden e2e mobile --flows 'checkout,link-*' --platform ios,android
+  warden e2e mobile --failed
+  warden e2e mobile --all -t smoke --shard 1/4
   warden e2e mobile --dry-run`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -39,6 +41,9 @@ once for each flow, and exit 0 if every required flow passed. A flag beats the s
 				return dryRunE2E(cmd, opts)
 			}
 			stop, kill := gate.Signals(nil)
+			if watch {
+				return e2e.Watch(stop, kill, opts, func() (affected.Options, error) { return selection.options(args) })
+			}
 			return e2e.Run(stop, kill, opts)
 		},
 	}
@@ -49,21 +54,25 @@ once for each flow, and exit 0 if every required flow passed. A flag beats the s
 	flags.StringArrayVar(&flows, "flows", nil, "run these flows (`IDS` or globs, with commas between), whatever changed")
 	flags.BoolVar(&opts.RequiredOnly, "required-only", false, "leave out the optional flows")
 	flags.BoolVar(&opts.Strict, "strict", false, "exit 3 if a changed file reaches no flow")
+	registerNarrowing(cmd, &opts.Narrow, "flow")
+	flags.StringArrayVarP(&opts.Narrow.Tags, "filter-tags", "t", nil, "keep the flows that have any of these `TAGS`, with commas between")
+	flags.BoolVar(&opts.NoCache, "no-cache", false, "also run the flows that the result cache would skip")
+	flags.BoolVarP(&watch, "watch", "w", false, "keep going, and rerun the flows that each edit can break")
 	running.registerGate(cmd)
+	cmd.MarkFlagsMutuallyExclusive("watch", "dry-run")
+	cmd.MarkFlagsMutuallyExclusive("watch", "shard")
 	cmd.MarkFlagsMutuallyExclusive("all", "flows", "jobs", "jobs-from")
 	return cmd
 }
 
 func dryRunE2E(cmd *cobra.Command, opts e2e.Options) error {
-	selection, platforms, err := e2e.Select(cmd.Context(), opts)
+	preview, err := e2e.DryRun(cmd.Context(), opts)
 	if err != nil {
 		return err
 	}
 	if opts.JSON {
-		return cmp.Or(printJSON(opts.Stdout, selection), e2e.Gap(opts, selection))
+		return cmp.Or(printJSON(opts.Stdout, preview), e2e.Gap(opts, preview.Selection))
 	}
-	for _, platform := range platforms {
-		explain.Write(opts.Stdout, selection, platform)
-	}
-	return e2e.Gap(opts, selection)
+	preview.Write(opts.Stdout)
+	return e2e.Gap(opts, preview.Selection)
 }

@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func suiteCommands() []*cobra.Command { return nil }
+func suiteCommands() []*cobra.Command { return []*cobra.Command{newTagsCommand()} }

@@ -18,6 +18,7 @@ import (
 type selectionFlags struct {
 	cmd       *cobra.Command
 	config    string
+	layers    config.Layers
 	base      string
 	platforms []string
 	files     []string
@@ -35,7 +36,7 @@ func (f *selectionFlags) register(cmd *cobra.Command) {
 // registerSuite adds only the flags that pick a config and platforms, for commands that look at no change.
 func (f *selectionFlags) registerSuite(cmd *cobra.Command) {
 	f.cmd = cmd
-	cmd.Flags().StringVar(&f.config, "config", "", "config `file` (default: the nearest warden.config.* up to the git root)")
+	registerConfig(cmd, &f.config, &f.layers)
 	cmd.Flags().StringSliceVar(&f.platforms, "platform", nil, "`platforms`: ios, android or web, with commas between")
 }
 
@@ -58,7 +59,7 @@ func (f *selectionFlags) options(args []string) (opts affected.Options, err erro
 	if state, err := home.Dir(); err == nil { // with no home there is no cache, which only costs time
 		opts.CacheDir = filepath.Join(state, "affected")
 	}
-	if opts.Config, err = config.Load(opts.Dir, f.config); err != nil {
+	if opts.Config, err = config.LoadWith(opts.Dir, f.config, f.layers); err != nil {
 		return opts, err
 	}
 	opts.Suite, err = opts.Config.Suite(append(args, "")[0])

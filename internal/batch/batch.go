@@ -7,15 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"warden/affected"
 	"warden/config"
 	"warden/internal/console"
 	"warden/internal/exit"
 	"warden/internal/gate"
+	"warden/internal/history"
 	"warden/internal/joblist"
 	"warden/internal/launch"
+	"warden/internal/narrow"
 	"warden/internal/report"
 	"warden/internal/runner"
 	"warden/internal/suggest"
@@ -28,6 +32,8 @@ type Options struct {
 	ConfigFile string
 	Jobs       joblist.Source
 	Cmd        []string
+	Layers     config.Layers
+	Narrow     narrow.Options
 }
 
 // Batch is a command line with its preset applied and its jobs read.
@@ -35,6 +41,8 @@ type Batch struct {
 	opts     launch.Options
 	plan     gate.Plan
 	warnings []string
+	skipped  []string
+	facts    launch.Facts
 }
 
 // Listing is the document of --dry-run --json.
@@ -61,14 +69,36 @@ func Load(ctx, kill context.Context, opts Options) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range list.Jobs {
-		b.plan.Jobs = append(b.plan.Jobs, gate.Job{ID: id, Required: true, Timeout: b.plan.Run.Timeout, Retry: b.plan.Run.Retry})
+	if err := b.choose(ctx, opts.Narrow, list.Jobs); err != nil {
+		return nil, exit.With(exit.Usage, err)
+	}
+	if from.Config != nil {
+		for _, override := range from.Config.Overrides {
+			b.facts.Overrides = append(b.facts.Overrides, history.Override(override))
+		}
 	}
 	if n := len(list.Repeated); n > 0 {
 		b.warnings = []string{fmt.Sprintf("%d job(s) are listed more than once, such as %q; each runs once, and --passes repeats them", n, list.Repeated[0])}
 		console.Warn(console.Detect(opts.Stderr), b.warnings[0])
 	}
 	return b, nil
+}
+
+// choose queues the jobs that the flags leave.
+func (b *Batch) choose(ctx context.Context, by narrow.Options, jobs []string) (err error) {
+	suite := narrow.Suite{Name: b.plan.Suite, Noun: "job", Dir: b.plan.Root, History: history.Open(filepath.Dir(b.plan.Runs), b.opts.Home), Notes: b.opts.Stderr}
+	for _, id := range jobs {
+		suite.Flows, b.facts.Flows = append(suite.Flows, affected.Flow{ID: id}), append(b.facts.Flows, launch.SuiteFlow{ID: id})
+	}
+	chosen := &affected.PlatformSelection{Flows: suite.Flows}
+	if b.facts.Shard, err = by.Apply(ctx, suite, b.plan.Platform, chosen); err != nil {
+		return err
+	}
+	b.facts.Named, b.skipped = by.Chooses(), chosen.Skipped
+	for _, job := range chosen.Flows {
+		b.plan.Jobs = append(b.plan.Jobs, gate.Job{ID: job.ID, Required: true, Timeout: b.plan.Run.Timeout, Retry: b.plan.Run.Retry})
+	}
+	return nil
 }
 
 // Listing returns the jobs in their written order.
@@ -86,17 +116,25 @@ func (b *Batch) Run(ctx, kill context.Context) error {
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}
-	return launch.Run(ctx, kill, b.opts, launch.Item{Gate: g, Selection: report.Selection{Warnings: b.warnings}})
+	return launch.Run(ctx, kill, b.opts, launch.Item{Gate: g, Selection: report.Selection{Skipped: b.skipped, Warnings: b.warnings}, Record: b.facts})
 }
 
 // locate returns the target's keys. A platform stands for an empty preset in the working folder.
 func locate(opts Options) (launch.Source, *config.Batch, error) {
-	cfg, err := config.Load(opts.WorkDir, opts.ConfigFile)
-	if err != nil && !errors.Is(err, config.ErrNotFound) {
+	cfg, err := config.LoadWith(opts.WorkDir, opts.ConfigFile, opts.Layers)
+	layered := opts.Layers.Environment != "" || opts.Layers.Set != nil
+	if err != nil && (layered || !errors.Is(err, config.ErrNotFound)) {
 		return launch.Source{}, nil, err
 	}
 	if platforms, notOne := config.ParsePlatforms([]string{opts.Target}); notOne == nil {
 		from := launch.Source{Config: cfg, Root: opts.WorkDir, Name: "batch", Platform: platforms[0], Label: "batch", Run: config.DefaultRun()}
+		if cfg != nil {
+			bare, err := cfg.Batch(from.Platform)
+			if err != nil {
+				return from, nil, err
+			}
+			from.Run = bare.Run
+		}
 		if !from.NeedsConfig(opts.Options) {
 			err = nil
 		}
@@ -105,7 +143,10 @@ func locate(opts Options) (launch.Source, *config.Batch, error) {
 	if cfg == nil || cfg.Batches[opts.Target] == nil {
 		return launch.Source{}, nil, unknownTarget(opts.Target, cfg)
 	}
-	preset := cfg.Batches[opts.Target]
+	preset, err := cfg.Batch(opts.Target)
+	if err != nil {
+		return launch.Source{}, nil, err
+	}
 	return launch.Source{
 		Config: cfg, Root: cfg.Dir, Name: opts.Target, Platform: preset.Platform,
 		Label: cmp.Or(preset.Label, "batch "+opts.Target), Run: preset.Run,

@@ -4,52 +4,73 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"warden/affected"
-	"warden/internal/console"
 	"warden/internal/exit"
 	"warden/internal/explain"
+	"warden/internal/history"
+	"warden/internal/narrow"
 )
 
-// Select returns the flows to run, and the platforms in the order that they run in.
-func Select(ctx context.Context, opts Options) (*affected.Selection, []string, error) {
+// A choice is a selection, narrowed to the flows to run.
+type choice struct {
+	*affected.Selection
+	platforms []string                  // in the order that they run in
+	named     []string                  // what --flows or --jobs list; nil if neither is given
+	shards    map[string]*history.Shard // by platform
+}
+
+func choose(ctx context.Context, opts Options) (*choice, error) {
 	wanted := opts.Select
 	if len(wanted.Platforms) == 0 {
 		if wanted.Suite.Platform == "" {
-			return nil, nil, exit.With(exit.Usage, fmt.Errorf("suite %q names no platform\n"+
+			return nil, exit.With(exit.Usage, fmt.Errorf("suite %q names no platform\n"+
 				"  pass --platform ios, android or web, or set platform in the suite", wanted.Suite.Name))
 		}
 		wanted.Platforms = []string{wanted.Suite.Platform}
 	}
 	if wanted.Flows = splitFlows(wanted.Flows); len(wanted.Flows) == 0 && len(opts.Select.Flows) > 0 {
-		return nil, nil, exit.With(exit.Usage, errors.New("--flows names no flow; leave it out to run the affected ones"))
+		return nil, exit.With(exit.Usage, errors.New("--flows names no flow; leave it out to run the affected ones"))
 	}
 	if opts.Jobs.Given() {
 		var err error
 		if wanted.Flows, err = listedFlows(ctx, opts); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		wanted.All = len(wanted.Flows) == 0 // only to list them as skipped
 	}
+	wanted.All = wanted.All || opts.Narrow.Failed && len(wanted.Flows) == 0
 	selection, err := affected.Select(ctx, wanted)
 	if ctx.Err() != nil {
-		return nil, nil, exit.Silent(exit.Interrupted)
+		return nil, exit.Silent(exit.Interrupted)
 	} else if err != nil {
-		return nil, nil, exit.With(exit.Usage, err)
-	}
-	for _, chosen := range selection.Platforms {
-		if opts.Jobs.Given() && wanted.All {
-			keepOnly(chosen, func(affected.Flow) bool { return false })
-		} else if opts.RequiredOnly {
-			dropOptional(chosen)
-		}
+		return nil, exit.With(exit.Usage, err)
 	}
 	for _, warning := range selection.Warnings {
-		console.Warn(console.Detect(opts.Stderr), warning)
+		opts.warn(warning)
 	}
-	return selection, wanted.Platforms, nil
+	c := &choice{Selection: selection, platforms: wanted.Platforms, named: wanted.Flows, shards: map[string]*history.Shard{}}
+	if opts.Jobs.Given() && len(c.named) == 0 {
+		c.named = []string{}
+	}
+	return c, exit.With(exit.Usage, c.narrow(ctx, opts))
+}
+
+func (c *choice) narrow(ctx context.Context, opts Options) (err error) {
+	suite := narrow.Suite{Name: c.Suite, Noun: "flow", Flows: c.Known, Dir: opts.Select.Config.Dir, History: opts.history(), Notes: opts.Stderr}
+	for _, platform := range c.platforms {
+		chosen := c.Platforms[platform]
+		if c.named != nil && len(c.named) == 0 {
+			narrow.KeepNamed(chosen, nil)
+		} else if opts.RequiredOnly {
+			narrow.Keep(chosen, func(flow affected.Flow) bool { return flow.Required })
+		}
+		if c.shards[platform], err = opts.Narrow.Apply(ctx, suite, platform, chosen); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // listedFlows reads --jobs or --jobs-from. Unlike --flows they may name nothing, as a program's output may.
@@ -80,30 +101,6 @@ func splitFlows(lists []string) (flows []string) {
 		}
 	}
 	return flows
-}
-
-// dropOptional keeps an optional flow that is ordered before a required one, which may rely on its state.
-func dropOptional(chosen *affected.PlatformSelection) {
-	lastRequired := 0
-	for _, flow := range chosen.Flows {
-		if flow.Required {
-			lastRequired = max(lastRequired, flow.Order)
-		}
-	}
-	keepOnly(chosen, func(flow affected.Flow) bool { return flow.Required || flow.Order > 0 && flow.Order < lastRequired })
-}
-
-func keepOnly(chosen *affected.PlatformSelection, keep func(affected.Flow) bool) {
-	kept := []affected.Flow{}
-	for _, flow := range chosen.Flows {
-		if keep(flow) {
-			kept = append(kept, flow)
-		} else {
-			chosen.Skipped = append(chosen.Skipped, flow.ID)
-		}
-	}
-	chosen.Flows = kept
-	slices.Sort(chosen.Skipped)
 }
 
 // Gap returns the error of --strict, if a changed file reached no flow.
