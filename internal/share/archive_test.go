@@ -36,6 +36,9 @@ func TestPackAndImport(t *testing.T) {
 	older := from.json(0, "archive", "pack", "--run", runs[1].ID[:15], "-o", "out/")
 	equal(t, []string{older.Run, older.Location}, runs[1].ID, "out/testfile-run-"+runs[1].ID+".tgz")
 	from.refused(2, "1999", "archive", "pack", "--run", "1999")
+	check(os.Symlink(file, filepath.Join(from.dir, "link")))
+	from.refused(2, "not a regular file", "archive", "pack", "-o", "link")
+	from.refused(2, "not a regular file", "archive", "pack", "-o", "-")
 	newUser(t).warden(2, "archive", "pack")
 }
 

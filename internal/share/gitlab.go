@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	// Later releases spend a millisecond of every command's start on a table of routes.
 	gitlab "gitlab.com/gitlab-org/api/client-go/v2"
 )
 

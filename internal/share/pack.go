@@ -34,7 +34,9 @@ type Packed struct {
 func PackFile(ctx context.Context, run *history.Run, file string) (Packed, error) {
 	if info, err := os.Stat(file); file == "" || err == nil && info.IsDir() || os.IsPathSeparator(file[len(file)-1]) {
 		file = filepath.Join(file, DefaultArtifact+"-"+run.ID+".tgz")
-	} else if err == nil && !info.Mode().IsRegular() {
+	}
+	// The rename would replace a link, such as /dev/stdout, and not write through it.
+	if info, err := os.Lstat(file); file == "-" || err == nil && !info.Mode().IsRegular() {
 		return Packed{}, exit.With(exit.Usage, fmt.Errorf("%s is not a regular file; give -o a file's name", file))
 	}
 	if err := finished(run); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
@@ -52,7 +53,11 @@ func OpenBucket(ctx context.Context, address, endpoint string, progress Progress
 	if err != nil {
 		return nil, fmt.Errorf("reading the AWS settings: %w", err)
 	}
-	if _, err := settings.Credentials.Retrieve(ctx); err != nil {
+	_, err = settings.Credentials.Retrieve(ctx)
+	if process := new(processcreds.ProviderError); errors.As(err, &process) {
+		// The SDK's own message quotes what the process printed, keys and all.
+		return nil, errors.New("the AWS profile's credential_process failed, or printed no valid credentials; run it yourself to see why")
+	} else if err != nil {
 		return nil, fmt.Errorf("no AWS credentials: %w\n  set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE", err)
 	}
 	client := s3.NewFromConfig(settings, func(o *s3.Options) {

@@ -73,6 +73,8 @@ func TestS3(t *testing.T) {
 		u.write("config", fmt.Appendf(nil, "[profile ci]\nendpoint_url = %s\naws_access_key_id = %s\naws_secret_access_key = %s\n", endpoint, accessKey, secretKey))
 		run := historytest.Write(t, u.store(), historytest.Options{Runs: 1})[0]
 		equal(t, []string{u.json(0, "s3", "push", "s3://runs").Location}, "s3://runs/"+run.ID+".tgz")
+		u.write("config", fmt.Appendf(nil, "[profile ci]\nendpoint_url = %s\ncredential_process = echo %s\n", endpoint, secretKey))
+		u.refused(2, "credential_process", "s3", "list", "s3://runs")
 	})
 
 	t.Run("refusals", func(t *testing.T) {
