@@ -9,12 +9,19 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
 	"warden/internal/history"
 	"warden/internal/history/historytest"
+	"warden/internal/standin"
 	"warden/lease"
 )
+
+func TestMain(m *testing.M) {
+	standin.Main()
+	m.Run()
+}
 
 func TestInChromium(t *testing.T) {
 	cdpURL := bootChromium(t)
@@ -62,7 +69,7 @@ func testKeyboard(b *browser) {
 	b.wait(`getComputedStyle($("#log .fg1")).color == "rgb(198, 47, 52)" && $("#chain .changed b").textContent == "price.ts"`)
 	b.press("[", flow+"?attempt=1")
 	b.press("u", runURL(run.ID))
-	b.press("c", compareURL(b.runs[2].ID, run.ID))
+	b.press("c", compareURL(b.runs[6].ID, run.ID)) // the one before on its platform and branch
 	b.press("gf", "/tests")
 	b.press("?", "/tests")
 	b.wait(`$("dialog").open`)
@@ -77,7 +84,10 @@ func testKeyboard(b *browser) {
 
 func testFiltersInURL(b *browser) {
 	b.open("/runs")
-	b.press("/rounding", "/runs?q=rounding")
+	// As one event, like a keyboard's. chromedp sends the character apart, where no handler can hold it back.
+	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"})
+	must(b.t, err)
+	b.press("rounding", "/runs?q=rounding")
 	b.wait(`$$("tbody tr").length == 8 && document.activeElement.id == "search"`)
 	b.do(chromedp.Click(`label:has([value="platform=ios"])`))
 	b.wait(`$$("tbody tr").length == 4`)
@@ -178,7 +188,13 @@ func testVideo(b *browser) {
 }
 
 func testLeases(b *browser) {
+	standin.NewSimctl(b.t).Setenv()
+	standin.NewIPhones(b.t).Setenv()
+	android := standin.NewAndroid(b.t)
+	android.Setenv()
 	b.open("/devices")
+	serial := android.Add("")
+	b.wait(`$(".card.passed").innerText.includes(%q)`, serial)
 	manager, err := lease.Open(b.home)
 	must(b.t, err)
 	defer manager.Close()

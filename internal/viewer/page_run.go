@@ -13,7 +13,7 @@ import (
 const (
 	flowsPerPage  = 250
 	shownFailures = 5  // with their evidence; the table has them all
-	failureLines  = 12 // of each one's log
+	failureLines  = 60 // of each one's log
 )
 
 type runView struct {

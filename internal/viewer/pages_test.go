@@ -87,10 +87,11 @@ func TestWhatPagesSay(t *testing.T) {
 	s := newSite(t, historytest.Options{Broken: true})
 	s.addForeignRun()
 	newest := s.runs[0].ID
-	s.expectText(runURL(newest), 200, "mobile failed", "newly failed", "still failing", `found "Total: $12.49"`, "iPhone 17 #3")
+	s.expectText(runURL(s.runs[6].ID), 200, "still failing")
+	s.expectText(runURL(newest), 200, "mobile failed", "newly failed", "warden e2e mobile", `found "Total: $12.49"`, "iPhone 17 #3")
 	s.expectText(testURL(newest, "mobile/login"), 200, "passed on retry", "Attempt 2", "rounded 12.495 down", "PriceTag.tsx")
 	s.expectText(testURL(newest, "mobile/settings"), 200, "came from the cache")
-	s.expectText("/compare", 200, "Newly failed", "Still failing", s.runs[2].ID)
+	s.expectText("/compare", 200, "Newly failed", "Still failing", s.runs[6].ID)
 	s.expectText(compareURL(newest, s.runs[2].ID), 200, "Fixed")
 	s.expectText(compareURL(foreignID, newest), 200, "Added", "Removed", "not in this run")
 	s.expectText(testURL(foreignID, "ci/unit"), 200, "broke on windows")

@@ -35,6 +35,7 @@ type spark struct {
 	Width, Height int
 	Label         string
 	Bars          []sparkBar
+	Unfilled      string // an SVG path: a dash for each result that the sample still lacks
 }
 
 type sparkBar struct {
@@ -79,6 +80,9 @@ func (size sparkSize) draw(flow history.FlowHistory, hereID string) spark {
 			bar.Mark += box(x+gap/2, baseline+1, size.step-gap, below-1)
 		}
 		s.Bars = append(s.Bars, bar)
+	}
+	for slot := range history.SampleSize - len(flow.Recent) {
+		s.Unfilled += box(slot*size.step+gap/2, baseline-1, size.step-gap, 1)
 	}
 	return s
 }
