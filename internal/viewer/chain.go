@@ -98,3 +98,18 @@ func describe(reason history.Reason) string {
 	}
 	return words + reason.Detail
 }
+
+// gist is the first of the reasons, without its chain, and how many follow.
+func gist(reasons []history.Reason) string {
+	if len(reasons) == 0 {
+		return ""
+	}
+	words := describe(reasons[0])
+	if file := reasons[0].File; file != "" {
+		words = file + " changed"
+	}
+	if len(reasons) > 1 {
+		words += ", and " + history.Plural(len(reasons)-1, "more reason")
+	}
+	return words
+}

@@ -48,7 +48,7 @@ func percent(part, whole int64) string {
 	return fmt.Sprintf("%.3f%%", 100*float64(part)/float64(max(whole, 1)))
 }
 
-// A state is how a result looks: it names a colour and an icon. It is a status, "flaky" or "cached".
+// A state is how a result looks: it names a colour and an icon. It is a status, "flaky", "cached" or "waiting".
 type state string
 
 func stateOf(status history.Status, flaky, cached bool) state {
@@ -62,12 +62,15 @@ func stateOf(status history.Status, flaky, cached bool) state {
 }
 
 func testState(test *history.Test) state {
+	if test.Status == history.Running && test.Warden != nil && len(test.Warden.Attempts) == 0 {
+		return "waiting"
+	}
 	return stateOf(test.Status, test.Flaky(), test.Cached)
 }
 
 // statesWorstFirst is the order of every list of results.
 func statesWorstFirst() []state {
-	return []state{"failed", "aborted", "flaky", "running", "passed", "cached", "skipped"}
+	return []state{"failed", "aborted", "flaky", "running", "waiting", "passed", "cached", "skipped"}
 }
 
 func (s state) rank() int { return slices.Index(statesWorstFirst(), s) }

@@ -180,10 +180,10 @@ func (f *filters) narrowTests(run *history.Run, rows []testRow) []testRow {
 
 // Why says in a line why a flow was selected, or did not run.
 func (r testRow) Why() string {
-	if r.Warden != nil {
-		return cmp.Or(r.Warden.Note, r.Reason)
+	if r.Warden == nil || r.Cached {
+		return r.Reason
 	}
-	return r.Reason
+	return cmp.Or(r.Warden.Note, gist(r.Warden.Reasons), r.Reason)
 }
 
 // LegName is legName, for the template.

@@ -146,6 +146,18 @@ func TestChainsShareTheirFiles(t *testing.T) {
 	}
 }
 
+func TestTheTimelineSkipsALongLeadIn(t *testing.T) {
+	for span, want := range map[history.Span]string{
+		{StartMs: 2000, DurationMs: 18_000}:    "[{0.000% 0} {25.000% 5s} {50.000% 10s} {75.000% 15s}]",
+		{StartMs: 115_000, DurationMs: 40_000}: "[{12.500% 2m} {37.500% 2m10s} {62.500% 2m20s} {87.500% 2m30s}]",
+		{}:                                     "[]",
+	} {
+		if got := fmt.Sprint(axisOf([]history.Lane{{Spans: []history.Span{span}}}).ticks()); got != want {
+			t.Errorf("%+v: got %s, want %s", span, got, want)
+		}
+	}
+}
+
 func TestDeviceCards(t *testing.T) {
 	held := lease.Lease{ID: "1", Kind: "device", Resource: "a"}
 	h := hostOf("mac", []lease.Device{

@@ -3,6 +3,7 @@ package viewer
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 type timeline struct {
 	Lanes  []lane
 	Ticks  []tick
+	LeadMs int64   // the time before the first attempt, if it is left out of the drawing
 	States []state // those that occur, for the legend
 }
 
@@ -32,24 +34,15 @@ type tick struct{ X, Label string }
 
 func timelineOf(run *history.Run) timeline {
 	lanes := run.Timeline()
-	var end int64
-	for _, l := range lanes {
-		for _, span := range l.Spans {
-			end = max(end, span.StartMs+span.DurationMs)
-		}
-	}
-	// A merged run's duration is the sum of its legs', which may have run side by side.
-	if run.Merged == nil {
-		end = max(end, run.DurationMs)
-	}
-	t := timeline{Ticks: ticksUpTo(end)}
+	shown := axisOf(lanes)
+	t := timeline{Ticks: shown.ticks(), LeadMs: shown.start}
 	for _, l := range lanes {
 		drawn := lane{Name: l.Name, Title: strings.Join([]string{l.Name, l.UDID, l.Origin}, " ")}
 		if l.Origin != "" {
 			drawn.Name = legName(run, l.Origin) + " · " + l.Name
 		}
 		for _, span := range l.Spans {
-			b := barOf(run, l, span, end)
+			b := barOf(run, l, span, shown)
 			drawn.Bars = append(drawn.Bars, b)
 			if !slices.Contains(t.States, b.State) {
 				t.States = append(t.States, b.State)
@@ -61,34 +54,56 @@ func timelineOf(run *history.Run) timeline {
 	return t
 }
 
-func barOf(run *history.Run, l history.Lane, span history.Span, end int64) bar {
+func barOf(run *history.Run, l history.Lane, span history.Span, shown axis) bar {
 	const thinnest = 300 // parts of the whole width
 	b := bar{
-		X: percent(span.StartMs, end), Width: percent(max(span.DurationMs, end/thinnest, 1), end), State: state(span.Status),
+		X: shown.x(span.StartMs), Width: percent(max(span.DurationMs, shown.length/thinnest, 1), shown.length), State: state(span.Status),
 		Label: shortPath(run.SuiteName(), span.Path),
 		URL:   withParams(testURL(run.ID, span.Path), "leg", l.Origin, "attempt", strconv.Itoa(span.Attempt+1)),
 	}
 	b.Title = fmt.Sprintf("%s: %s, %s", b.Label, cmp.Or(span.Outcome, string(span.Status)), history.Elapsed(span.DurationMs))
 	const labelled = 25 // a bar under this part of the width has no room for a name
-	if span.DurationMs < end/labelled {
+	if span.DurationMs < shown.length/labelled {
 		b.Label = ""
 	}
 	return b
 }
 
-// ticksUpTo returns a few round times, in milliseconds, that leave room for their labels.
-func ticksUpTo(end int64) (ticks []tick) {
+// An axis is the part of a run that is drawn, in milliseconds from its start.
+type axis struct{ start, length int64 }
+
+// axisOf leaves out a long wait before the first attempt, as for a build, which would squeeze the rest.
+func axisOf(lanes []history.Lane) axis {
+	start, end := int64(math.MaxInt64), int64(0)
+	for _, l := range lanes {
+		for _, span := range l.Spans {
+			start, end = min(start, span.StartMs), max(end, span.StartMs+span.DurationMs)
+		}
+	}
+	if start > end || start < max(end/5, 0) {
+		start = 0
+	}
+	return axis{start, end - start}
+}
+
+func (a axis) x(ms int64) string { return percent(ms-a.start, a.length) }
+
+// ticks returns a few round times that leave room for their labels.
+func (a axis) ticks() (ticks []tick) {
 	const most, second, minute, hour = 6, 1000, 60_000, 3_600_000
-	step := (end/most/hour + 1) * hour
+	step := (a.length/most/hour + 1) * hour
 	steps := []int64{10, 50, 100, 200, 500, second, 2 * second, 5 * second, 10 * second, 15 * second, 30 * second,
 		minute, 2 * minute, 5 * minute, 10 * minute, 30 * minute}
-	if at := slices.IndexFunc(steps, func(s int64) bool { return s*most >= end }); at >= 0 {
+	if at := slices.IndexFunc(steps, func(s int64) bool { return s*most >= a.length }); at >= 0 {
 		step = steps[at]
 	}
 	round := strings.NewReplacer(".0s", "s", "m00s", "m", "h00m", "h")
-	ticks = append(ticks, tick{"0", "0"})
-	for at := step; at < end-end/12; at += step {
-		ticks = append(ticks, tick{percent(at, end), round.Replace(history.Elapsed(at))})
+	for offset := (step - a.start%step) % step; offset < a.length-a.length/20 && len(ticks) <= most; offset += step {
+		label := round.Replace(history.Elapsed(a.start + offset))
+		if a.start+offset == 0 {
+			label = "0"
+		}
+		ticks = append(ticks, tick{percent(offset, a.length), label})
 	}
 	return ticks
 }
