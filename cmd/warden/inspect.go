@@ -67,6 +67,14 @@ func (f *inspectRunFlags) run(cmd *cobra.Command, args []string) error {
 		return exit.With(exit.Usage, errors.New("--tail only shortens logs; add --log, or leave it out"))
 	}
 	_, run, err := f.load(args)
+	if errors.Is(err, history.ErrNoRun) && len(args) == 1 && f.log == everyLog {
+		// In `inspect run --log checkout`, the one word is a flow of the newest run.
+		if _, newest, newestErr := f.load(nil); newestErr == nil {
+			if _, logsErr := newest.Logs(args[0]); logsErr == nil {
+				run, f.log, err = newest, args[0], nil
+			}
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ type RunDetail struct {
 	Suite    string `json:"suite" yaml:"suite"`
 	Platform string `json:"platform,omitempty" yaml:"platform,omitempty"` // empty when a merged run has several
 	// Rerun is the words after `warden` that run the same suite in the same way, less those that choose flows and outputs.
-	Rerun     []string `json:"rerun,omitempty" yaml:"rerun,omitempty,flow"`
+	Rerun     []string `json:"rerun,omitempty" yaml:"rerun,omitempty"`
 	Commit    string   `json:"commit,omitempty" yaml:"commit,omitempty"`
 	Branch    string   `json:"branch,omitempty" yaml:"branch,omitempty"`
 	Base      string   `json:"base,omitempty" yaml:"base,omitempty"`
@@ -40,7 +40,7 @@ type TestDetail struct {
 type Reason struct {
 	Kind   string   `json:"kind" yaml:"kind"`
 	File   string   `json:"file,omitempty" yaml:"file,omitempty"`
-	Chain  []string `json:"chain,omitempty" yaml:"chain,omitempty,flow"` // from an entry to File
+	Chain  []string `json:"chain,omitempty" yaml:"chain,omitempty"` // from an entry to File
 	Detail string   `json:"detail,omitempty" yaml:"detail,omitempty"`
 }
 
@@ -60,7 +60,7 @@ type Attempt struct {
 	OutDir         string   `json:"outDir,omitempty" yaml:"outDir,omitempty"`
 	Screenshot     string   `json:"screenshot,omitempty" yaml:"screenshot,omitempty"`
 	DeviceLog      string   `json:"deviceLog,omitempty" yaml:"deviceLog,omitempty"`
-	Videos         []string `json:"videos,omitempty" yaml:"videos,omitempty,flow"`
+	Videos         []string `json:"videos,omitempty" yaml:"videos,omitempty"`
 }
 
 // Red reports whether the attempt counts against its flow.

@@ -82,7 +82,7 @@ func (r *Run) Command(t *Test) string {
 	flow, flag, pipe := t.Name(), "--jobs", ""
 	var choice []string
 	if d.Command == "e2e" {
-		flow, flag, choice = literalGlob(flow), "--flows", []string{"--no-cache"}
+		flow, flag, choice = closestGlob(flow), "--flows", []string{"--no-cache"}
 	}
 	if strings.Contains(flow, ",") { // a flag's value would be split there
 		pipe, flag, flow = shellLine([]string{"printf", `%s\n`, flow})+" | ", "--jobs-from", "-"
@@ -117,16 +117,12 @@ func (r *Run) assignments(prefix string) string {
 	return shellLine(words) + " "
 }
 
-// literalGlob returns the pattern that matches only id.
-func literalGlob(id string) string {
-	var b strings.Builder
-	for _, c := range id {
-		if strings.ContainsRune(`\*?[]{}`, c) {
-			b.WriteByte('\\')
-		}
-		b.WriteRune(c)
+// closestGlob returns a pattern for a flow's id. Patterns have no escapes, so ? stands for each character that they would read.
+func closestGlob(id string) string {
+	if !strings.ContainsAny(id, "*?{}") {
+		return id
 	}
-	return b.String()
+	return strings.NewReplacer("*", "?", "{", "?", "}", "?", `\`, "?").Replace(id)
 }
 
 func shellLine(words []string) string {

@@ -216,7 +216,9 @@ func (s *Store) resolve(prefix string) (string, error) {
 	if err != nil || slices.Contains(names, prefix) {
 		return prefix, err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) || !hasRecord(filepath.Join(s.RunsDir(), name)) })
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return !strings.HasPrefix(name, prefix) || !hasRecord(filepath.Join(s.RunsDir(), name))
+	})
 	switch len(names) {
 	case 0:
 		return "", s.unknown(prefix)

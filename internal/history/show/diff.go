@@ -26,7 +26,7 @@ func Diff(out console.Output, base, compare *history.Run) error {
 		for _, path := range paths {
 			row := []cell{nil, styled(plain, path)}
 			if t := now[path]; t != nil {
-				row = []cell{statusCell(t.Status), styled(plain, path), styled(dim, t.Ending())}
+				row = []cell{statusCell(t.Status), styled(plain, path), noteCell(t)}
 			}
 			rows = append(rows, row)
 		}

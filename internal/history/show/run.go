@@ -23,7 +23,7 @@ func Run(out console.Output, run *history.Run, zone *time.Location) error {
 	}
 	p.facts(
 		[2]string{"run", run.ID}, [2]string{"started", run.StartedAt.Time().In(zone).Format("2006-01-02 15:04:05 MST")},
-		[2]string{"commit", strings.TrimSpace(history.ShortCommit(summary.Commit) + " " + summary.Branch)}, [2]string{"machine", run.Machine},
+		[2]string{"branch", summary.Branch}, [2]string{"commit", history.ShortCommit(summary.Commit)}, [2]string{"machine", run.Machine},
 		[2]string{"labels", strings.Join(history.Pairs(run.Labels), " ")}, [2]string{"overrides", strings.Join(overrides, " ")},
 		[2]string{"folder", run.Dir},
 	)
@@ -91,29 +91,33 @@ func (p *page) tests(run *history.Run, summary *history.Summary) {
 	var rows [][]cell
 	for i := range run.Tests {
 		t := &run.Tests[i]
-		name, took, note := styled(plain, t.Name()), cell{}, t.Ending()
+		name, took := styled(plain, t.Name()), cell{}
 		if t.Status.Bad() && !summary.Results[i].Group {
 			name = styled(bold, t.Name())
 		}
 		if t.DurationMs != nil {
 			took = elapsedCell(t.Duration())
 		}
-		if t.Cached {
-			note = "cached"
-		}
-		if t.Optional() {
-			note = strings.TrimSpace(note + " (optional)")
-		}
-		noteStyle := dim
-		if t.Flaky() {
-			noteStyle = yellow
-		}
-		rows = append(rows, []cell{statusCell(t.Status), name, styled(plain, ownVariants(run, t.Variants)), took, styled(noteStyle, note)})
+		rows = append(rows, []cell{statusCell(t.Status), name, styled(plain, ownVariants(run, t.Variants)), took, noteCell(t)})
 	}
 	if len(rows) > 0 {
 		p.heading(bold, "Flows")
 		p.table("  ", nil, rows)
 	}
+}
+
+func noteCell(t *history.Test) cell {
+	note, s := t.Ending(), dim
+	if t.Cached {
+		note = "cached"
+	}
+	if t.Optional() {
+		note = strings.TrimSpace(note + " (optional)")
+	}
+	if t.Flaky() {
+		s = yellow
+	}
+	return styled(s, note)
 }
 
 func (p *page) services(run *history.Run) {
@@ -132,9 +136,10 @@ func (p *page) timeline(run *history.Run) {
 	if len(lanes) == 0 {
 		return
 	}
-	total, nameWidth := int64(1), 0
-	if run.Merged == nil { // a merged run's duration is a sum, not a stretch of time
-		total = max(total, run.DurationMs)
+	total, nameWidth, heading := max(1, run.DurationMs), 0, "Timeline"
+	if run.Merged != nil { // its duration is a sum, not a stretch of time
+		total, heading = 1, "Timeline, each run from its own start"
+		alignLegs(run, lanes)
 	}
 	rows := make([][]cell, len(lanes))
 	for i, lane := range lanes {
@@ -152,8 +157,21 @@ func (p *page) timeline(run *history.Run) {
 		rows[i] = append(rows[i], bar(lane.Spans, total, width))
 	}
 	end := history.Elapsed(total)
-	p.heading(bold, "Timeline")
+	p.heading(bold, heading)
 	p.table("  ", nil, append(rows, []cell{nil, styled(dim, fmt.Sprintf("0%*s", width+1, end))}))
+}
+
+// alignLegs takes out the time that each leg waited for its machine, which could leave no room for the rest.
+func alignLegs(run *history.Run, lanes []history.Lane) {
+	delays := map[string]int64{}
+	for _, leg := range run.Merged.Runs {
+		delays[leg.ID] = int64(leg.StartedAt - run.StartedAt)
+	}
+	for _, lane := range lanes {
+		for i := range lane.Spans {
+			lane.Spans[i].StartMs -= delays[lane.Origin]
+		}
+	}
 }
 
 // bar draws spans in shapes that differ without colour too. Where several share a column, the worst shows.
@@ -198,7 +216,7 @@ func Merged(out console.Output, result *history.MergeResult) error {
 	p.legs(result.Run)
 	var rows [][]cell
 	for _, t := range slices.DeleteFunc(result.Run.Leaves(), func(t *history.Test) bool { return t.Status != history.Failed }) {
-		rows = append(rows, []cell{statusCell(t.Status), styled(bold, t.Name()), styled(plain, ownVariants(result.Run, t.Variants)), styled(dim, t.Ending())})
+		rows = append(rows, []cell{statusCell(t.Status), styled(bold, t.Name()), styled(plain, ownVariants(result.Run, t.Variants)), noteCell(t)})
 	}
 	if len(rows) > 0 {
 		p.line(nil)
