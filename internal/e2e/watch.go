@@ -58,7 +58,7 @@ func Watch(ctx, kill context.Context, opts Options, reload func() (affected.Opti
 
 func outputs(opts Options) (paths []string) {
 	dir, _ := filepath.EvalSymlinks(opts.WorkDir) // the watcher's paths hold no links
-	for _, path := range []string{opts.ReportFile, opts.LogsDir} {
+	for _, path := range []string{opts.ReportFile, opts.Output, opts.LogsDir} {
 		if path != "" {
 			paths = append(paths, launch.Under(dir, path))
 		}
