@@ -125,7 +125,7 @@ func TestAFlowThatHistoryJudgesFlakyIsNotCached(t *testing.T) {
 	p := cachedApp(t, nil)
 	for i := range 10 {
 		p.write("tmp/hook", []string{"[ $WARDEN_JOB = help ]", "true"}[i%2])
-		p.runAll(1-i%2, "--no-shutdown")
+		p.runAll(1-i%2, "--no-shutdown", "--no-cache")
 	}
 	p.reruns("five passes in ten", "cart")
 }
@@ -205,4 +205,28 @@ func TestAnInferredFlowDependsOnWhatNoFlowOwns(t *testing.T) {
 		p.write(step[0], p.read(step[0])+"\n")
 		p.reruns(step[0], step[1])
 	}
+}
+
+func TestAMovedDefaultRuntimeIsAnotherRuntime(t *testing.T) {
+	p := cachedApp(t, nil)
+	// This xcrun edits the stand-in's listing, as installing or patching a runtime would.
+	p.write("tmp/bin/xcrun", "#!/bin/sh\nPATH=${PATH#*:}\n[ \"$2\" = list ] || exec xcrun \"$@\"\nxcrun \"$@\" | sed -f \"$TOP/tmp/edit\"\n")
+	_ = os.Chmod(p.dir+"/tmp/bin/xcrun", 0o755)
+	var path string
+	for _, entry := range p.env {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+			path = value
+		}
+	}
+	p.env = append(p.env, "PATH="+p.dir+"/tmp/bin:"+path)
+	for _, edit := range []string{`s/"version" *: *"26\.1/"version": "1.1/`, "", `s/"buildversion" *: *"/&patched/`} {
+		p.write("tmp/edit", edit+"\n")
+		equal(t, p.runAll(0).started(), "cart", "help")
+		equal(t, p.runAll(0).started())
+	}
+	runtimes := map[string]bool{}
+	for _, device := range p.sim.Devices() {
+		runtimes[device.Runtime] = true
+	}
+	equal(t, []int{len(runtimes)}, 2)
 }
