@@ -52,8 +52,9 @@ func pairsFlag(pairs *map[string]string, taken string) checkedFlag[map[string]st
 // rerun returns the flags as they were typed, less those that choose flows or outputs.
 // Only the command line still has them: a flag's value keeps no text.
 func rerun(cmd *cobra.Command) (kept launch.Rerun) {
-	dropped := strings.Fields(`platform all flows jobs jobs-from base files since precision required-only strict failed filter name tag
-		shard timings watch no-cache fail-fast dry-run json report reporter output json-stream verbose logs label variant`)
+	dropped := strings.Fields(`platform all flows jobs jobs-from base files precision required-only strict failed
+		filter filter-name filter-tags shard timings watch no-cache
+		fail-fast dry-run json report reporter output json-stream verbose logs label variant`)
 	typed := pflag.NewFlagSet("", pflag.ContinueOnError)
 	typed.AddFlagSet(cmd.Flags())
 	// It has been parsed once without an error.

@@ -197,8 +197,8 @@ func TestEveryBatchAndClaimFlagIsOnE2E(t *testing.T) {
 		return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(from, name) })
 	}
 	equal(t, missing(flags("e2e"), batch))
-	equal(t, missing(batch, claim), "label")
-	equal(t, missing(flags("e2e"), []string{"label", "lease-label"}), "label")
+	equal(t, missing(batch, claim))
+	equal(t, missing(flags("e2e"), []string{"label", "lease-label"}))
 	equal(t, missing(flags("run"), claim), "json")
 }
 

@@ -202,14 +202,15 @@ func TestOneQueueRunsUnknownFlowsFirstAndThenTheLongest(t *testing.T) {
 	p.write("flows/config.yaml", "executionOrder:\n  flowsOrder: [second, first]\n")
 	var flows []string
 	for id, ms := range map[string]string{"short": "1000", "middle": "5000", "long": "9000", "first": "4000", "second": "3000"} {
-		flows = append(flows, `{"id": "`+id+`", "attempts": [{"outcome": "passed", "durationMs": `+ms+`}]}`)
+		flows = append(flows, `{path: app/`+id+`, status: passed, durationMs: `+ms+`}`)
 	}
-	p.write(".warden/runs/20200101-000000-0/e2e-report.json", `{"schemaVersion": 1, "suite": "app", "platform": "ios", "flows": [`+strings.Join(flows, ",")+`]}`)
+	p.write(".warden/runs/20200101-000000-0/run.yaml", `{id: 20200101-000000-0, startedAt: "2020-01-01T00:00:00.000Z", durationMs: 22000, status: passed, exitCode: 0,
+  cancelled: false, variants: {platform: ios}, env: {}, ports: {}, selected: [], tests: [`+strings.Join(flows, ",")+`]}`)
 	p.runAll(0)
 	equal(t, p.trace(), "new", "long", "second", "first", "middle", "short")
 }
 
-func TestTheQueueLearnsFromItsOwnReports(t *testing.T) {
+func TestTheQueueLearnsFromItsOwnRecords(t *testing.T) {
 	p := withoutConfig(t)
 	args := words("batch ios --timeout 2s --no-shutdown --jobs quick,slow", sh(note("{job}")+`[ {job} = quick ] || `+firstTime("sleep 600"))...)
 	p.start(args...).wait(1)

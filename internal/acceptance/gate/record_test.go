@@ -148,6 +148,28 @@ func TestJUnitStaysValidAndSmall(t *testing.T) {
 	}
 }
 
+func TestSerialFlowsRunAloneAfterTheRest(t *testing.T) {
+	p := newProject(t, keys{
+		"count": 2, "flows": keys{"{a,b}": keys{"serial": true}},
+		"runner": sh(note("start {flow}") + `case $WARDEN_JOB in c|d) ` + meet + `;; esac; ` + note("end {flow}")),
+	}, "a", "b", "c", "d")
+	p.runAll(0)
+	equal(t, p.trace()[4:], "start a", "end a", "start b", "end b")
+}
+
+func TestACachedFlowTouchesNoDevice(t *testing.T) {
+	p := newProject(t, keys{"cache": true, "before": note("before"), "after": note("after"), "flows": keys{"a": keys{"entries": []string{"src/a.ts"}}}}, "a")
+	p.write("src/a.ts", "export const a = 1\n")
+	p.runAll(0)
+	boots := len(p.sim.Calls("boot"))
+	r := p.runAll(0)
+	r.expect("a passed")
+	contains(t, r.stderr, "a  cached: ", "1 passed (1 cached)")
+	contains(t, r.file("junit.xml"), `name="cached"`)
+	equal(t, []bool{r.Flows[0].Cached, r.record().Tests[0].Cached, len(p.sim.Calls("boot")) == boots}, true, true, true)
+	equal(t, p.trace(), "before", "after")
+}
+
 func TestFailFastStopsTheRest(t *testing.T) {
 	p := newProject(t, keys{
 		"count": 2, "retry": 1, "after": note("after"), "flows": keys{"b": keys{"required": false}},

@@ -56,6 +56,16 @@ func TestSecretsAreMaskedInJobsAndErrors(t *testing.T) {
 	expectNoneBelow(t, p.dir+"/.warden", "hush")
 }
 
+func TestSecretsAreMaskedInOverrides(t *testing.T) {
+	p := newProject(t, keys{"runner": []string{"false"}}, "a")
+	p.env = append(p.env, "WARDEN_CONFIG_e2e__app__env__A_KEY=hush-variable")
+	r := p.runAll(1, "-n", "a", "-c", "e2e.app.env.TOKEN=hush-beaten", "-c", "e2e.app.env.TOKEN=hush-flag", "-c", "e2e.app.android.env={SECRET: hush-other}")
+	equal(t, r.record().Warden.Rerun[4:], "--set", "e2e.app.env.TOKEN=***", "--set", "e2e.app.env.TOKEN=***", "--set", "e2e.app.android.env={SECRET: ***}")
+	contains(t, r.file("run.yaml"), "from: WARDEN_CONFIG_e2e__app__env__A_KEY")
+	p.write(".warden/console", r.stderr)
+	expectNoneBelow(t, p.dir+"/.warden", "hush")
+}
+
 func TestADeviceLogIsMasked(t *testing.T) {
 	p := webProject(t, keys{
 		"env": keys{"TOKEN": "page has"}, "ports": []string{portRange()}, "serve": `"$HELPER" helper serve {port}`, "serveReady": "tcp:{port}",
