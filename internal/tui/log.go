@@ -68,7 +68,7 @@ func (p *logPage) sync() {
 	}
 }
 
-func (p *logPage) tick() tea.Cmd {
+func (p *logPage) tick() tea.Cmd { //nolint:unparam // the result is required by ticking
 	p.sync()
 	return nil
 }
