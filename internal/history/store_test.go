@@ -94,6 +94,12 @@ func TestAnyTextSurvivesARecord(t *testing.T) {
 	})
 }
 
+func TestATimeMayBeWrittenAsYAMLDoes(t *testing.T) {
+	var got history.Time
+	same(t, yaml.Unmarshal([]byte("2026-01-02 10:00:00.250000+01:00"), &got), nil)
+	same(t, got.String(), "2026-01-02T09:00:00.250Z")
+}
+
 func TestLoadTakesAUniquePrefix(t *testing.T) {
 	s := newStore(t)
 	for _, n := range []int{1, 2, 10} {

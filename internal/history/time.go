@@ -1,6 +1,9 @@
 package history
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Time is a moment in Unix milliseconds, written as ISO 8601 in UTC. Zero is no time.
 type Time int64
@@ -18,7 +21,8 @@ func (t Time) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (t *Time) UnmarshalText(text []byte) error {
-	parsed, err := time.Parse(time.RFC3339Nano, string(text))
+	// YAML allows a space for the T, and a record that went through PyYAML has one.
+	parsed, err := time.Parse(time.RFC3339Nano, strings.Replace(string(text), " ", "T", 1))
 	*t = At(parsed)
 	return err
 }

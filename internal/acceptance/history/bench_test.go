@@ -50,10 +50,9 @@ func BenchmarkLogOf200MB(b *testing.B) {
 func BenchmarkFlaky(b *testing.B) {
 	p := newProject(b)
 	historytest.Write(b, filepath.Join(p.dir, ".warden"), historytest.Options{Runs: 1000, Flows: 200, NoFiles: true})
-	b.Run("cold", func(b *testing.B) {
-		measure(b, func() project { p.home = b.TempDir(); return p }, "runs", "--flaky")
+	b.Run("cold", func(cold *testing.B) {
+		measure(cold, func() project { p.home = b.TempDir(); return p }, "runs", "--flaky")
 	})
-	p.home = b.TempDir()
 	p.run(0, "runs")
 	b.Run("warm", func(b *testing.B) { measure(b, func() project { return p }, "runs", "--flaky") })
 }
