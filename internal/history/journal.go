@@ -167,7 +167,7 @@ func fold(journal io.Reader) (*Run, error) {
 	}
 	run.DurationMs = max(0, int64(last-run.StartedAt))
 	run.fillRequired()
-	return run, nil
+	return run, nil //nolint:nilerr // a writer that was killed may leave half a line
 }
 
 // abort ends a run whose process died. The results that it had reached stand.

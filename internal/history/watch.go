@@ -37,7 +37,7 @@ func (s *Store) Watch(ctx context.Context) <-chan struct{} {
 		for ctx.Err() == nil {
 			select {
 			case <-ctx.Done():
-			case <-faults:
+			case <-faults: //nolint:errcheck // it means lost events, which the next poll makes up for
 			case <-events:
 				if !hurried {
 					timer.Reset(coalesceTime)
