@@ -239,7 +239,7 @@ func (m *model) reload() tea.Cmd {
 				fresh[shown] = run
 			}
 		}
-		read := readRecords(store)
+		read := newRecords(store.List())
 		return applyMsg(func() tea.Cmd {
 			m.records, m.loading = read, false
 			for shown, run := range fresh {

@@ -180,8 +180,16 @@ func TestEveryFrameFitsAndIsInert(t *testing.T) {
 
 func BenchmarkThousandRuns(b *testing.B) {
 	dir := project(b)
-	historytest.Write(b, dir, historytest.Options{Runs: 1000, Flows: 200, NoFiles: true})
+	// Only the runs that are opened go to disk: the speed of listing is internal/history's to measure.
+	var runs []*history.Summary
+	for i, run := range historytest.Make(dir, historytest.Options{Runs: 1000, Flows: 200}) {
+		if runs = append(runs, run.Summary()); i < 4 {
+			historytest.Save(b, run)
+		}
+	}
 	s := start(b, dir, 120, 32)
+	s.records = newRecords(runs, nil, nil)
+	s.front().sync()
 	measure := func(name string, step func()) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -191,8 +199,10 @@ func BenchmarkThousandRuns(b *testing.B) {
 	}
 	measure("move", func() { s.keys("j") })
 	measure("sort", func() { s.keys("s") })
-	measure("reload", func() { s.send(changedMsg{}) })
+	measure("judge", func() { s.records = newRecords(runs, nil, nil) })
 	measure("reloadOnScreen", func() { s.front().sync() })
+	s.tabs[0][0].page = newRunsPage(s.env)
+	s.front().sync()
 	measure("openRun", func() { s.keys("<enter> <esc>") })
 	s.keys("<enter>")
 	measure("moveInRun", func() { s.keys("j") })

@@ -25,9 +25,8 @@ type records struct {
 
 type flowKey struct{ path, platform string }
 
-func readRecords(store *history.Store) records {
-	r := records{read: true, runByID: map[string]*history.Summary{}, flowAt: map[flowKey]int{}}
-	r.runs, r.damaged, r.err = store.List()
+func newRecords(runs []*history.Summary, damaged []history.Damage, err error) records {
+	r := records{read: true, runs: runs, damaged: damaged, err: err, runByID: map[string]*history.Summary{}, flowAt: map[flowKey]int{}}
 	for _, run := range r.runs {
 		r.runByID[run.ID] = run
 	}
