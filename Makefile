@@ -8,6 +8,7 @@ ACTIONLINT_VERSION := v1.7.12
 ACTIONLINT := .tools/actionlint-$(ACTIONLINT_VERSION)/actionlint
 GO_IOS_VERSION := 1.2.0
 GO_IOS := .tools/go-ios-$(GO_IOS_VERSION)/ios
+WEED := .tools/seaweedfs/weed
 
 .PHONY: build test test-devices lint demo cross bench
 
@@ -15,9 +16,10 @@ build:
 	@scripts/setup.sh go
 	go build -o bin/warden ./cmd/warden
 
-test: build $(GO_IOS)
+test: build $(GO_IOS) $(WEED)
 	@scripts/setup.sh git ps browser adb
-	WARDEN_TEST_BINARY="$$PWD/bin/warden" WARDEN_TEST_IOS="$$PWD/$(GO_IOS)" go test -count=1 ./...
+	WARDEN_TEST_BINARY="$$PWD/bin/warden" WARDEN_TEST_IOS="$$PWD/$(GO_IOS)" WARDEN_TEST_WEED="$$PWD/$(WEED)" \
+		go test -count=1 -timeout 30m ./...
 
 # The driver contract on real simulators and emulators. Those that PLATFORMS names must be there.
 test-devices:
@@ -59,3 +61,6 @@ $(ACTIONLINT):
 
 $(GO_IOS):
 	@scripts/setup.sh go node go-ios=$(GO_IOS_VERSION)
+
+$(WEED):
+	@scripts/seaweedfs.sh $(@D)
