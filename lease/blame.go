@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"warden/devices"
+	"warden/internal/store"
 	"warden/internal/text"
-	"warden/lease/internal/store"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"warden/devices"
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 // lender is a lease of an enclosing warden, and the device that it stands for.

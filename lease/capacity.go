@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 const gib = 1 << 30

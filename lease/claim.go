@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"warden/internal/store"
 	"warden/lease/internal/keeper"
 	"warden/lease/internal/reaper"
-	"warden/lease/internal/store"
 )
 
 // maxCount keeps a mistyped count from filling the database.

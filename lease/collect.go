@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"warden/devices"
+	"warden/internal/store"
 	"warden/lease/internal/reaper"
-	"warden/lease/internal/store"
 )
 
 // Collect frees the leases of dead holders and those that have expired, and shuts down each device

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"warden/internal/exit"
+	"warden/internal/store"
 	"warden/internal/text"
-	"warden/lease/internal/store"
 )
 
 // ErrLost is the cause of a Hold's context, and the error of its methods, once the lease has been taken away.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"warden/devices"
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 // take makes a bare claim as a process of its own would.

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 
 	"warden/devices"
+	"warden/internal/store"
 	"warden/lease/internal/keeper"
-	"warden/lease/internal/store"
 )
 
 // Hold is a lease of this process, on a device or a port. It is safe for concurrent use.

@@ -11,10 +11,11 @@ import (
 	"time"
 
 	"warden/devices"
+	"warden/internal/labdb"
 	"warden/internal/proc"
+	"warden/internal/store"
 	"warden/lease/internal/keeper"
 	"warden/lease/internal/sqlite"
-	"warden/lease/internal/store"
 )
 
 // Manager holds leases for as long as this process lives, or until it is closed. It is safe for concurrent use.
@@ -35,20 +36,39 @@ type Manager struct {
 	run *keeper.Held // carries the groups of Track; nil until there is one
 }
 
-// Open returns a Manager for the state under home, which it creates if need be.
+// Open returns a Manager for the state under home, which it creates if need be. Its leases are kept
+// in the lab's database if home is a lab host's or WARDEN_LAB is set, and otherwise in home.
 func Open(home string) (*Manager, error) {
 	home, err := filepath.Abs(home)
 	if err != nil {
 		return nil, err
 	}
+	db, err := openStore(home)
+	if err != nil {
+		return nil, err
+	}
+	return newManager(home, db), nil
+}
+
+func openStore(home string) (store.Store, error) {
 	self, err := proc.Identify(os.Getpid())
 	if err != nil {
 		return nil, err
 	}
-	db, err := sqlite.Open(filepath.Join(home, "leases.db"), self)
+	lab, err := labdb.ForLocalClaims(home, os.Getenv)
 	if err != nil {
 		return nil, err
 	}
+	if lab.URL == "" {
+		return sqlite.Open(filepath.Join(home, "leases.db"), self)
+	}
+	if err := os.MkdirAll(home, 0o755); err != nil {
+		return nil, err
+	}
+	return labdb.Open(context.Background(), lab, self)
+}
+
+func newManager(home string, db store.Store) *Manager {
 	ancestors := proc.Ancestors()
 	return &Manager{
 		home:         home,
@@ -61,7 +81,7 @@ func Open(home string) (*Manager, error) {
 		ancestors:    ancestors,
 		getenv:       os.Getenv,
 		driver:       func(platform string) (devices.Driver, error) { return devices.Open(platform, home) },
-	}, nil
+	}
 }
 
 // Close ends the process groups that are still tracked and releases what is still held. It shuts nothing down.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"warden/devices"
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 // Lease is a lease as others see it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
+	"os"
 	"slices"
 	"strings"
 
@@ -25,6 +26,9 @@ var ciJobs = []struct {
 }
 
 var shells = []string{"sh", "ash", "bash", "dash", "ksh", "mksh", "zsh", "csh", "tcsh", "fish", "nu", "pwsh", "elvish", "xonsh"}
+
+// Owner returns the name under which this process's leases are shown.
+func Owner() string { return owner(os.Getenv, proc.Ancestors()) }
 
 func owner(getenv func(string) string, ancestors []proc.Ancestor) string {
 	return cmp.Or(getenv("WARDEN_SESSION_ID"), ciJob(getenv), callingShell(ancestors))

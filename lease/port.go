@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"syscall"
 
+	"warden/internal/store"
 	"warden/lease/internal/keeper"
-	"warden/lease/internal/store"
 )
 
 // Ports for callers that want any. They lie below the range that Linux and macOS hand to outgoing

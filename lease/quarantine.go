@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"warden/devices"
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 const (

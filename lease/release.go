@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"warden/devices"
+	"warden/internal/store"
 	"warden/lease/internal/keeper"
-	"warden/lease/internal/store"
 )
 
 // ReleaseRequest picks leases, whoever holds them: by IDs and UDIDs, or else by Mine and Label.

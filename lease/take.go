@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"warden/devices"
+	"warden/internal/store"
 	"warden/lease/internal/keeper"
-	"warden/lease/internal/store"
 )
 
 const defaultTTL = 30 * time.Minute

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"warden/devices"
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 const (

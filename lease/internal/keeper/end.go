@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"warden/internal/proc"
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 const (
@@ -53,6 +53,26 @@ func (k *Keeper) Revoke(ctx context.Context, ids []string, last func(context.Con
 		if state, err = k.store.State(ctx); err == nil && slices.ContainsFunc(state.Leases, func(l store.Lease) bool { return slices.Contains(pending, l.ID) }) {
 			_ = k.store.Await(ctx, state.Revision) // the next look meets the same error
 		}
+	}
+}
+
+// Sweep cleans up after each holder that dies or expires, until ctx ends.
+func (k *Keeper) Sweep(ctx context.Context) {
+	for ctx.Err() == nil {
+		state, err := k.store.State(ctx)
+		if err == nil {
+			_, err = k.end(ctx, k.lapsed(state), "", nil)
+		}
+		if err != nil {
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Second):
+			}
+			continue
+		}
+		waiting, cancel := context.WithTimeout(ctx, stuckRetry)
+		_ = k.store.Await(waiting, state.Revision) // the next look meets the same error
+		cancel()
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"warden/internal/proc"
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 // Held is a lease of this client. Its embedded Lease is as it was granted.

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 // Keeper holds the leases of one client.
@@ -83,7 +83,7 @@ func (k *Keeper) Acquire(ctx context.Context, want store.Want, wait time.Duratio
 	for start := time.Now(); ; {
 		leases, plan, err := k.try(ctx, want)
 		if err != nil || leases != nil {
-			return k.hold(leases), err
+			return k.hold(context.Background(), leases), err
 		}
 		waited := time.Since(start)
 		closing := slices.ContainsFunc(plan.Holders, func(l store.Lease) bool { return (l.Closing || l.Chore) && !l.Lapsed })
@@ -161,13 +161,18 @@ func (k *Keeper) try(ctx context.Context, want store.Want) ([]store.Lease, store
 	return k.store.Try(ctx, want)
 }
 
-func (k *Keeper) hold(leases []store.Lease) []*Held {
+// Adopt holds a lease that was granted to this client unasked. Its context also ends with ctx.
+func (k *Keeper) Adopt(ctx context.Context, lease store.Lease) *Held {
+	return k.hold(ctx, []store.Lease{lease})[0]
+}
+
+func (k *Keeper) hold(ctx context.Context, leases []store.Lease) []*Held {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	var held []*Held
 	for _, lease := range leases {
 		h := &Held{Lease: lease, keeper: k}
-		h.ctx, h.cancel = context.WithCancelCause(context.Background())
+		h.ctx, h.cancel = context.WithCancelCause(ctx)
 		k.held[lease.ID] = h
 		held = append(held, h)
 		k.watch()

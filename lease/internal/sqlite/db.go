@@ -16,8 +16,8 @@ import (
 	codes "modernc.org/sqlite/lib"
 
 	"warden/internal/proc"
+	"warden/internal/store"
 	"warden/internal/text"
-	"warden/lease/internal/store"
 )
 
 const (

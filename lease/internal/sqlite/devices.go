@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 // Quarantine implements store.Store.

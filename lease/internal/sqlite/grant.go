@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"warden/internal/proc"
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 // Try implements store.Store.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"warden/internal/proc"
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 // Seize implements store.Store. This client becomes the holder, so that if it dies half way

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"warden/internal/proc"
-	"warden/lease/internal/store"
+	"warden/internal/store"
 	"warden/lease/internal/storetest"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"warden/internal/proc"
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 // State implements store.Store.

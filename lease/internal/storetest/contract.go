@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"warden/internal/proc"
+	"warden/internal/store"
 	"warden/lease/internal/keeper"
-	"warden/lease/internal/store"
 )
 
 // Connect returns a new client of one record, and a function that returns once the store regards that client as dead.

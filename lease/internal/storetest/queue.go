@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"warden/lease/internal/store"
+	"warden/internal/store"
 )
 
 // checkQueue plays random claims, retries, releases and deaths against a model. Pass -rapid.seed to vary them.

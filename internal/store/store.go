@@ -1,5 +1,5 @@
 // Package store defines the record of who holds what, and the rule by which claims are granted.
-// Package storetest holds the contract that every Store must pass.
+// Package lease/internal/storetest holds the contract that every Store must pass.
 package store
 
 import (

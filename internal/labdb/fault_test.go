@@ -1,0 +1,5 @@
+package labdb
+
+const holderVariable = "LABDB_TEST_HOLDER"
+
+func holdUntilLost(string) {}

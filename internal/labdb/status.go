@@ -1,0 +1,121 @@
+package labdb
+
+import (
+	"context"
+	"time"
+
+	"warden/devices"
+)
+
+// Status is the whole lab at one moment. No list is nil, and times are by the database's clock.
+type Status struct {
+	Now         time.Time    `json:"now"`
+	Hosts       []HostStatus `json:"hosts"`   // by name; those that have ever had an agent
+	Devices     []Device     `json:"devices"` // as their hosts last advertised them
+	Leases      []Lease      `json:"leases"`  // on devices, oldest first
+	Queue       []Waiter     `json:"queue"`   // oldest first
+	Quarantines []Quarantine `json:"quarantines"`
+	Waits       []WaitBucket `json:"waits"`
+}
+
+// HostStatus is a host and its load.
+type HostStatus struct {
+	Host
+	Live    bool      `json:"live"`
+	Drained bool      `json:"drained"`
+	Since   time.Time `json:"since"` // when its agent last advertised, or was found dead
+	Pools   []Pool    `json:"pools"`
+}
+
+// Pool is the load on one platform of a host.
+type Pool struct {
+	Platform string   `json:"platform"`
+	Capacity int      `json:"capacity"`
+	Used     int      `json:"used"`
+	Queued   int      `json:"queued"` // local claims
+	Profiles []string `json:"profiles,omitempty"`
+	Runtimes []string `json:"runtimes,omitempty"`
+}
+
+// Device is a device of a host.
+type Device struct {
+	Host string `json:"host"`
+	devices.Device
+}
+
+// Lease is a lease on a device of a host.
+type Lease struct {
+	ID       string    `json:"id"`
+	Token    int64     `json:"token"`
+	Host     string    `json:"host"`
+	Platform string    `json:"platform"`
+	Device   string    `json:"device"` // empty while the device is being created
+	Owner    string    `json:"owner"`
+	Repo     string    `json:"repo"`
+	Label    string    `json:"label"`
+	Since    time.Time `json:"since"`
+	Local    bool      `json:"local"`  // claimed on the host itself
+	Ending   bool      `json:"ending"` // its holder no longer has it, and the host has yet to free it
+}
+
+// Waiter is a claim in the queue.
+type Waiter struct {
+	Platform   string    `json:"platform"`
+	Position   int       `json:"position"` // in its platform's queue, from 1
+	Count      int       `json:"count"`
+	Host       string    `json:"host,omitempty"` // of a local claim
+	HostLabels []string  `json:"hostLabels,omitempty"`
+	Owner      string    `json:"owner"`
+	Repo       string    `json:"repo"`
+	Label      string    `json:"label"`
+	Since      time.Time `json:"since"`
+	Suspended  bool      `json:"suspended"`
+}
+
+// Quarantine says why nobody is given a device.
+type Quarantine struct {
+	Host     string    `json:"host"`
+	Platform string    `json:"platform"`
+	Device   string    `json:"device"`
+	Reason   string    `json:"reason"`
+	Owner    string    `json:"owner"`
+	Since    time.Time `json:"since"`
+}
+
+// WaitBucket counts the claims, since the lab began, that were granted after more than the bound below
+// AtMost and no more than AtMost. Buckets are not cumulative, and empty ones are left out.
+type WaitBucket struct {
+	Platform string  `json:"platform"`
+	AtMost   float64 `json:"atMost"` // one of WaitBounds, or 0 for longer than all
+	Claims   int64   `json:"claims"`
+	Seconds  float64 `json:"seconds"` // their waits in all
+}
+
+// WaitBounds returns the bounds of the buckets, in seconds.
+func WaitBounds() []float64 { return []float64{0.1, 1, 5, 15, 60, 300, 900, 1800} }
+
+// Status reads the whole lab. It keeps no claim waiting.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	// Apart, so that a sweep's lock is not held while the long answer is sent.
+	if _, err := read[bool](ctx, c.session, `SELECT to_json(true) FROM sweep()`); err != nil {
+		return Status{}, err
+	}
+	return read[Status](ctx, c.session, `SELECT status()`)
+}
+
+// Drain keeps lab claims off a host until Undrain, across restarts of its agent. Its leases stand, and
+// local claims go on. An unknown host is a usage error.
+func (c *Client) Drain(ctx context.Context, host string) error { return c.setDrained(ctx, host, true) }
+
+// Undrain undoes Drain.
+func (c *Client) Undrain(ctx context.Context, host string) error {
+	return c.setDrained(ctx, host, false)
+}
+
+func (c *Client) setDrained(ctx context.Context, host string, drained bool) error {
+	found, err := call[bool](ctx, c.session, "drain", fields{"host": host, "drained": drained})
+	if err == nil && !found {
+		return usage("the lab has no host named %q\n  `warden lab status` lists its hosts", host)
+	}
+	return err
+}

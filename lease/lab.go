@@ -1,0 +1,135 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"warden/devices"
+	"warden/internal/labdb"
+	"warden/internal/proc"
+	"warden/internal/store"
+	"warden/lease/internal/sqlite"
+)
+
+// LabHost is the Manager of `warden lab agent`. Besides making local claims, it holds the leases that
+// lab claims have on this machine, and cleans up after every holder that dies or expires.
+// It is for warden's own agent: other programs cannot name its arguments.
+type LabHost struct {
+	*Manager
+	agent    *labdb.Agent
+	stop     context.CancelFunc
+	sweeping sync.WaitGroup
+}
+
+// JoinLab registers this machine as settings.Host, and marks home so that every warden that uses it
+// keeps its leases in the lab. It refuses while home has leases of its own. The host offers nothing until Advertise.
+func JoinLab(ctx context.Context, home string, settings labdb.Settings, host labdb.Host) (*LabHost, error) {
+	home, err := filepath.Abs(home)
+	if err != nil {
+		return nil, err
+	}
+	agent, err := labdb.Register(ctx, settings, host)
+	if err != nil {
+		return nil, err
+	}
+	if err = leaveSQLite(ctx, home, agent.Store()); err == nil {
+		err = settings.Mark(home)
+	}
+	if err != nil {
+		return nil, errors.Join(err, agent.Close())
+	}
+	h := &LabHost{Manager: newManager(home, agent.Store()), agent: agent}
+	ctx, h.stop = context.WithCancel(context.WithoutCancel(ctx))
+	h.sweeping.Go(func() { h.keeper.Sweep(ctx) })
+	return h, nil
+}
+
+// leaveSQLite moves home's quarantines to the lab and removes its database, which ends the claims of
+// any warden that still has it open.
+func leaveSQLite(ctx context.Context, home string, lab store.Store) error {
+	path := filepath.Join(home, "leases.db")
+	if _, err := os.Stat(path); err != nil {
+		return nil
+	}
+	self, err := proc.Identify(os.Getpid())
+	if err != nil {
+		return err
+	}
+	db, err := sqlite.Open(path, self)
+	if err != nil {
+		return err
+	}
+	old := newManager(home, db)
+	defer old.Close()
+	if err := old.keeper.Revoke(ctx, nil, nil); err != nil {
+		return err
+	}
+	state, err := db.State(ctx)
+	if err != nil {
+		return err
+	}
+	if held := slices.DeleteFunc(state.Leases, func(l store.Lease) bool { return !isListed(l) }); len(held) > 0 {
+		return fmt.Errorf("this machine has leases that the lab would not know of%s\n  let them end, or end them with `warden release ID`", obstacles(store.Plan{Holders: held}))
+	}
+	for _, q := range state.Quarantines {
+		if err := lab.Quarantine(ctx, q); err != nil {
+			return err
+		}
+	}
+	err = os.Remove(path)
+	_, _ = os.Remove(path+"-wal"), os.Remove(path+"-shm") // there may be none
+	return err
+}
+
+// Close releases what is still held and leaves the lab. Close every relay first.
+func (h *LabHost) Close() error {
+	h.stop()
+	h.sweeping.Wait()
+	return h.Manager.Close()
+}
+
+// Offer lists what this machine has of a platform, for Advertise. A capacity of 0 is the default of --max.
+// It is an error if the platform's SDK is missing.
+func (h *LabHost) Offer(ctx context.Context, platform string, capacity int) (labdb.Offer, error) {
+	driver, err := h.driver(platform)
+	if err != nil {
+		return labdb.Offer{}, badRequest("%v", err)
+	}
+	pool := h.newPool(driver, Request{Platform: platform, Max: capacity})
+	if err := errors.Join(h.liftCooledQuarantines(ctx, platform), pool.survey(ctx)); err != nil {
+		return labdb.Offer{}, err
+	}
+	return labdb.Offer{Platform: platform, Capacity: pool.limit, Default: pool.spec, Devices: pool.devices}, pool.cannotCreate
+}
+
+// Advertise is labdb.Agent.Advertise.
+func (h *LabHost) Advertise(ctx context.Context, offers []labdb.Offer) error {
+	return h.agent.Advertise(ctx, offers)
+}
+
+// Next returns each lease that a lab claim is granted here, once, to be adopted. See labdb.Agent.Next.
+func (h *LabHost) Next(ctx context.Context) (*labdb.Slot, error) { return h.agent.Next(ctx) }
+
+// Adopt returns a slot as a Hold, at once; Hold.Ready finds, makes or boots its device. If Adopt fails, the slot is freed.
+//
+// The Hold's context ends with the slot's. The caller then closes the relay, and only then calls
+// Release(ctx, slot.Shutdown()), as it always must: nothing else frees the lease while this process lives.
+// Quarantine frees it too, so the relay is closed before that as well. If the database is away,
+// Release fails and the lease is freed once it is back.
+func (h *LabHost) Adopt(slot *labdb.Slot) (*Hold, error) {
+	driver, err := h.driver(slot.Pool)
+	if err != nil {
+		slot.Free(context.Background())
+		return nil, err
+	}
+	// An agent runs for months, so no lease inherits another's suspects. The quarantines, which can be lifted, remain.
+	m := &Manager{home: h.home, store: h.store, keeper: h.keeper, owner: h.owner, driver: h.driver, shutdownWait: h.shutdownWait}
+	pool := m.newPool(driver, Request{Platform: slot.Pool, Profile: slot.Spec.Profile, Runtime: slot.Spec.Runtime})
+	pool.devices, pool.remembered = []devices.Device{slot.Device}, true
+	return &Hold{held: h.keeper.Adopt(slot.Context(), slot.Lease), store: h.store, pool: pool, device: slot.Device}, nil
+}
