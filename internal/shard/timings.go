@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v3"
 
 	"warden/internal/history"
+	"warden/internal/source"
 	"warden/internal/text"
 )
 
@@ -43,8 +45,12 @@ func ReadTimings(path string) (Timings, error) {
 }
 
 func parseTimings(data []byte) (Timings, error) {
+	if err := source.CheckNesting(data); err != nil {
+		return Timings{}, err
+	}
 	var plain map[string]float64
-	if json.Unmarshal(data, &plain) == nil && plain != nil {
+	// Standardize blanks comments and trailing commas in place.
+	if standard, err := hujson.Standardize(append(slices.Clone(data), '\n')); err == nil && json.Unmarshal(standard, &plain) == nil && plain != nil {
 		timings := Timings{plain: map[string]int64{}}
 		for name, ms := range plain {
 			if ms < 0 || ms > maxMs {

@@ -115,7 +115,7 @@ func TestShardsAgreeAcrossCheckoutsAndMerge(t *testing.T) {
 	equal(t, slices.Concat(first.started(), second.started()), "a", "c", "b", "d")
 	p.start("merge", first.Dir, second.Dir).wait(0)
 
-	p.write("ms.json", `{"a": 10, "app/b": 900, "flows/c.yaml": 10}`)
+	p.write("ms.json", `{"a": 10, "app/b": 900, "flows/c.yaml": 10,} // from last night`)
 	equal(t, p.planned("--all", "--shard", "1/2", "--timings", "ms.json"), "b")
 	p.start("merge", p.runAll(0, "--shard", "1/2", "--timings", "ms.json").Dir, second.Dir).wait(2)
 	for _, timings := range []string{whole.Dir, whole.Dir + "/run.yaml"} {
