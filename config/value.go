@@ -29,7 +29,7 @@ func parseValue(text string, schema slot) (hujson.Value, error) {
 	err := yaml.Unmarshal([]byte(text), &document)
 	switch {
 	case schema.is(reflect.String) && (err != nil || document.Content[0].Kind != yaml.ScalarNode || text[len(text)-1] != text[0]):
-		return plainValue(text, schema), nil // a command whose first word is quoted
+		return plainValue(text, schema), nil //nolint:nilerr // a command whose first word is quoted
 	case err != nil:
 		return hujson.Value{}, fmt.Errorf("the value is not valid YAML (%s); write a list as [a, b] and an object as {key: value}", strings.TrimPrefix(err.Error(), "yaml: "))
 	}

@@ -96,7 +96,7 @@ func (w *Watcher) settle(ctx context.Context) {
 			if w.skips(event.Name) {
 				continue
 			}
-		case <-w.events.Errors: // events were lost
+		case <-w.events.Errors: //nolint:errcheck // events were lost, which the scan makes up for
 		case <-paused:
 			return
 		case <-overdue:
@@ -137,7 +137,7 @@ func (w *Watcher) scan(ctx context.Context) (edited []string, err error) {
 				files[path] = stamp{info.Size(), info.ModTime().UnixNano(), info.Mode()}
 			}
 		}
-		return nil
+		return nil //nolint:nilerr // a file that cannot be listed is not watched
 	})
 	if err != nil {
 		return nil, err
