@@ -12,7 +12,7 @@ import (
 	"warden/internal/history"
 )
 
-// An apiFunc answers a request, or returns an error before it has written anything.
+// An apiFunc answers a request, or returns an error to answer with.
 type apiFunc func(w http.ResponseWriter, r *http.Request) error
 
 func (f apiFunc) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -57,7 +57,7 @@ func (s *server) apiSummary(w http.ResponseWriter, _ *http.Request) error {
 }
 
 // apiRuns sends one record at a time, as a long history's would fill the memory.
-func (s *server) apiRuns(w http.ResponseWriter, r *http.Request) error {
+func (s *server) apiRuns(w http.ResponseWriter, _ *http.Request) error {
 	runs, _, err := s.store.List()
 	if err != nil {
 		return err
@@ -66,15 +66,15 @@ func (s *server) apiRuns(w http.ResponseWriter, r *http.Request) error {
 	_, _ = io.WriteString(w, `{"runs":[`)
 	separator := ""
 	for _, summary := range runs {
-		if r.Context().Err() != nil {
-			break
+		run, err := history.ReadDir(filepath.Join(s.store.RunsDir(), summary.ID))
+		if err != nil {
+			continue // it was pruned since the listing
 		}
-		// One that was pruned since the listing is left out.
-		if run, err := history.ReadDir(filepath.Join(s.store.RunsDir(), summary.ID)); err == nil {
-			_, _ = io.WriteString(w, separator)
-			_ = json.NewEncoder(w).Encode(run)
-			separator = ","
+		_, _ = io.WriteString(w, separator)
+		if err := json.NewEncoder(w).Encode(run); err != nil {
+			return err // the client has gone
 		}
+		separator = ","
 	}
 	_, _ = io.WriteString(w, "]}\n")
 	return nil

@@ -213,7 +213,9 @@ func testLeases(b *browser) {
 	b.wait(`$("#queue").innerText.includes("next in line")`)
 	b.photograph("devices")
 	giveUp()
-	<-waited
+	if <-waited == nil {
+		b.t.Fatal("the waiting claim was given a device")
+	}
 	for _, hold := range holds {
 		must(b.t, hold.Release(b.t.Context(), true))
 	}
