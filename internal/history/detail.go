@@ -61,6 +61,8 @@ type Attempt struct {
 	Screenshot     string   `json:"screenshot,omitempty" yaml:"screenshot,omitempty"`
 	DeviceLog      string   `json:"deviceLog,omitempty" yaml:"deviceLog,omitempty"`
 	Videos         []string `json:"videos,omitempty" yaml:"videos,omitempty"`
+	// Evidence is the folder that internal/evidence reads.
+	Evidence string `json:"evidence,omitempty" yaml:"evidence,omitempty"`
 }
 
 // Red reports whether the attempt counts against its flow.
