@@ -94,12 +94,30 @@ func (g *Grant) Check(ctx context.Context) error {
 
 // Release gives the lease back. The host's agent then closes the relay, shuts the device down if asked,
 // and frees it; Release does not wait for that. Releasing again, or after a loss, does nothing.
-func (g *Grant) Release(_ context.Context, shutdown bool) error {
+func (g *Grant) Release(ctx context.Context, shutdown bool) error {
 	if g.ctx.Err() != nil {
 		return nil
 	}
 	g.end(nil)
-	_, err := callIn[struct{}](g.claim.session, g.claim.life, "release", fields{"id": g.ID, "shutdown": shutdown})
+	return g.claim.giveBack(ctx, "release", fields{"id": g.ID, "shutdown": shutdown})
+}
+
+// giveBack makes a call whose work the end of the session would also do. Soon after ctx has ended it
+// leaves the call to go on alone, so that Ctrl+C does not wait for a database that is away.
+func (cl *claim) giveBack(ctx context.Context, op string, args fields) (err error) {
+	done := make(chan error, 1)
+	go func() {
+		_, err := callIn[struct{}](cl.session, cl.life, op, args)
+		done <- err
+	}()
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		select {
+		case err = <-done:
+		case <-time.After(time.Second):
+		}
+	}
 	if errors.Is(err, store.ErrLost) {
 		return nil
 	}
@@ -178,7 +196,7 @@ func (c *Client) claimOnce(ctx context.Context, w *wait) ([]*Grant, error) {
 	}
 	if err != nil {
 		cl.forget()
-		_, _ = callIn[struct{}](c.session, l, "withdraw", fields{"id": cl.id}) // else it ends with the session
+		_ = cl.giveBack(ctx, "withdraw", fields{"id": cl.id}) // else it ends with the session
 		return nil, err
 	}
 	cl.grants = now.Grants

@@ -1,0 +1,75 @@
+package labdb
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"warden/internal/labdb/pgtest"
+)
+
+// BenchmarkClaim times claims of one device in a lab that always has one free. Each host has ten
+// booted devices and a real Agent; each client has a connection of its own and keeps four other
+// devices throughout. A claim is released at once, and its agent frees it. Commits are flushed to disk.
+//
+// Paced claims arrive at random, 20 a second, and are timed from when they were due. Saturated ones follow each other with no pause.
+func BenchmarkClaim(b *testing.B) {
+	for _, size := range []int{20, 200} {
+		b.Run(fmt.Sprint("hosts=", size), func(b *testing.B) {
+			l := labOn(b, pgtest.Start(b, "fsync=on", "max_connections=450")).lasting(defaultLifetime)
+			for i := range size {
+				tend(l.agent(fmt.Sprint("host", i), browsers(10, 10)))
+			}
+			clients := make([]*Client, size)
+			for i := range clients {
+				clients[i] = l.client()
+				l.claim(clients[i], web(4))
+			}
+			b.Run("paced", func(b *testing.B) { measure(b, clients, time.Second/20) })
+			b.Run("saturated", func(b *testing.B) { measure(b, clients, 0) })
+		})
+	}
+}
+
+// measure makes b.N claims, a mean of gap apart if that is not 0.
+func measure(b *testing.B, clients []*Client, gap time.Duration) {
+	latencies, start := make([]time.Duration, b.N), time.Now()
+	claim := func(c *Client, i int, due time.Time) error {
+		grants, err := c.Claim(b.Context(), Request{Platform: "web", Count: 1, Wait: time.Minute})
+		if latencies[i] = time.Since(due); err != nil {
+			return err
+		}
+		return grants[0].Release(b.Context(), false)
+	}
+	var claiming errgroup.Group
+	if gap > 0 {
+		arrivals, next := rand.New(rand.NewPCG(1, 1)), start
+		for i := range b.N {
+			next = next.Add(time.Duration(arrivals.ExpFloat64() * float64(gap)))
+			due := next
+			time.Sleep(time.Until(due))
+			claiming.Go(func() error { return claim(clients[i%len(clients)], i, due) })
+		}
+	} else {
+		var made atomic.Int64
+		for _, c := range clients {
+			claiming.Go(func() (err error) {
+				for i := int(made.Add(1)); i <= b.N && err == nil; i = int(made.Add(1)) {
+					err = claim(c, i-1, time.Now())
+				}
+				return err
+			})
+		}
+	}
+	must(b, claiming.Wait())
+	b.ReportMetric(float64(b.N)/time.Since(start).Seconds(), "claims/s")
+	slices.Sort(latencies)
+	b.ReportMetric(latencies[b.N/2].Seconds()*1000, "p50-ms")
+	b.ReportMetric(latencies[b.N*99/100].Seconds()*1000, "p99-ms")
+	b.ReportMetric(0, "ns/op")
+}
