@@ -15,9 +15,8 @@ func (b Box) Contains(x, y float64) bool {
 
 // The names of the nodes that are not elements.
 const (
-	TextNode   = "#text"
-	ShadowRoot = "#shadow-root"
-	Document   = "#document" // of a frame, under its iframe
+	TextNode = "#text"
+	Document = "#document" // of a frame, under its iframe
 )
 
 // MaxNodes is the most nodes that a DOM or an accessibility tree keeps.

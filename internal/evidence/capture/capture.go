@@ -1,0 +1,63 @@
+// Package capture reads a live page into the trees that evidence keeps.
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/chromedp/cdproto/accessibility"
+	"github.com/chromedp/cdproto/domsnapshot"
+
+	"warden/internal/devtools"
+	"warden/internal/evidence"
+)
+
+// Snapshot is a page at one moment. Its trees are whole and unmasked, passwords included: an
+// evidence.Writer or their Masked methods make them fit to keep or show.
+type Snapshot struct {
+	URL  string
+	DOM  evidence.DOM
+	ARIA evidence.ARIA
+}
+
+const pageLimit = 10 * time.Second
+
+// Page reads the page that a browser used last, and leaves it as it is.
+func Page(ctx context.Context, cdpURL string) (Snapshot, error) {
+	silent := fmt.Errorf("the page did not answer within %s; it is hung, crashed or behind a dialog", pageLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, pageLimit, silent)
+	defer cancel()
+	conn, err := devtools.Connect(ctx, cdpURL, nil)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	defer conn.Close()
+	last, err := devtools.LastPage(ctx, cdpURL)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	session, err := conn.Attach(ctx, last)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	snapshot, err := Session(ctx, session)
+	if errors.Is(err, silent) {
+		err = silent
+	}
+	return snapshot, err
+}
+
+// Session reads a page that the caller is attached to. With an error, the DOM may still be there.
+func Session(ctx context.Context, s devtools.Session) (Snapshot, error) {
+	domReply := devtools.Send(s, domsnapshot.CaptureSnapshot, domsnapshot.CaptureSnapshotParams{ComputedStyles: styleNames, IncludePaintOrder: new(true)})
+	ariaReply := devtools.Send(s, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{})
+	raw, err := domReply(ctx)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	dom, indexes := convertDOM(raw)
+	tree, err := ariaReply(ctx)
+	return Snapshot{dom.URL, dom, convertARIA(tree.Nodes, indexes)}, err
+}

@@ -1,0 +1,248 @@
+package webflow
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/storage"
+	"github.com/chromedp/cdproto/target"
+	"github.com/chromedp/chromedp"
+	"golang.org/x/sync/errgroup"
+
+	"warden/internal/devtools"
+)
+
+// How long the browser itself gets for each job.
+const (
+	openTime  = 30 * time.Second
+	leaveTime = 3 * time.Second
+)
+
+// browser hands out clean tabs. They are in the browser's own context, so that they outlast the
+// connection, until one has to be kept: later ones are private, and go with the connection.
+type browser struct {
+	conn     *devtools.Conn
+	settings Settings
+	recorder *recorder
+	current  *tab // the last clean one
+	kept     *tab
+
+	mu    sync.Mutex // guards the rest, and conn until it is set
+	tabs  map[target.SessionID]*tab
+	stray error // the first navigation that Confine stopped since it was last asked
+}
+
+// connect calls lost when the browser goes.
+func connect(ctx context.Context, cdpURL string, settings Settings, recorder *recorder, lost func(error)) (*browser, error) {
+	ctx, cancel := limit(ctx, "the browser", openTime)
+	defer cancel()
+	b := &browser{settings: settings, recorder: recorder, tabs: map[target.SessionID]*tab{}}
+	conn, err := devtools.Connect(ctx, cdpURL, b.hear)
+	if err != nil {
+		return nil, err
+	}
+	b.mu.Lock()
+	b.conn = conn
+	b.mu.Unlock()
+	go func() {
+		<-conn.Lost()
+		lost(devtools.ErrLost)
+	}()
+	if settings.Confine {
+		// On the browser's session this also catches redirects and pop-ups.
+		documents := fetch.EnableParams{Patterns: []*fetch.RequestPattern{{ResourceType: network.ResourceTypeDocument}}}
+		if err := devtools.Do(ctx, conn.Browser(), fetch.Enable, documents); err != nil {
+			conn.Close()
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+func (b *browser) hear(msg *cdproto.Message) {
+	event, _ := cdproto.UnmarshalMessage(msg, chromedp.DefaultUnmarshalOptions) // an unknown event is of no use
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch e := event.(type) {
+	case *fetch.EventRequestPaused:
+		go b.admit(e)
+	case *target.EventDetachedFromTarget:
+		if t := b.tabs[e.SessionID]; t != nil {
+			t.end(errClosed)
+			delete(b.tabs, e.SessionID)
+		}
+	default:
+		if t := b.tabs[msg.SessionID]; t != nil && t.alive.Err() == nil {
+			t.hear(event)
+		} else if _, dialog := event.(*page.EventJavascriptDialogOpening); dialog && t != nil {
+			devtools.Send(t.session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
+		}
+	}
+}
+
+// admit lets a document load unless it would take a tab out of the app.
+func (b *browser) admit(e *fetch.EventRequestPaused) {
+	if outside := b.settings.confined(e.Request.URL); outside != nil {
+		// A tab's top frame has the tab's id. A frame within it is no target, or one of another type.
+		frame, err := devtools.Call(context.Background(), b.conn.Browser(), target.GetTargetInfo, target.GetTargetInfoParams{TargetID: target.ID(e.FrameID)})
+		if err == nil && frame.TargetInfo.Type != "iframe" {
+			b.mu.Lock()
+			b.stray = outside
+			b.mu.Unlock()
+			devtools.Send(b.conn.Browser(), fetch.FailRequest, fetch.FailRequestParams{RequestID: e.RequestID, ErrorReason: network.ErrorReasonAborted})
+			return
+		}
+	}
+	devtools.Send(b.conn.Browser(), fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: e.RequestID})
+}
+
+func (b *browser) strayed() (err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	err, b.stray = b.stray, nil
+	return err
+}
+
+// keep leaves the present tab as it is from now on.
+func (b *browser) keep() { b.kept = b.current }
+
+// cleanTab returns a blank page with no cookies, storage or cache, in place of the last one.
+func (b *browser) cleanTab(ctx context.Context) (t *tab, err error) {
+	ctx, cancel := limit(ctx, "the browser", openTime)
+	defer cancel()
+	if b.kept != nil {
+		t, err = b.privateTab(ctx)
+	} else {
+		t, err = b.ownTab(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("opening a clean page: %w", explain(ctx, err))
+	}
+	b.current = t
+	_ = b.strayed() // that was the last page's
+	return t, nil
+}
+
+func (b *browser) ownTab(ctx context.Context) (t *tab, err error) {
+	id := b.unusedPage(ctx)
+	if id == "" {
+		if id, err = devtools.ReplacePages(ctx, b.conn); err != nil {
+			return nil, err
+		}
+	}
+	var group errgroup.Group
+	group.Go(func() error { return devtools.ClearData(ctx, b.conn, id) })
+	group.Go(func() error {
+		return devtools.Do(ctx, b.conn.Browser(), storage.ClearCookies, storage.ClearCookiesParams{})
+	})
+	group.Go(func() (err error) {
+		t, err = b.attach(ctx, id, "")
+		return err
+	})
+	err = group.Wait()
+	return t, err
+}
+
+// unusedPage returns the browser's only page if that has never been anywhere, as after a reset,
+// since a new one costs a process. If anything is in doubt it returns "".
+func (b *browser) unusedPage(ctx context.Context) target.ID {
+	open, err := devtools.Pages(ctx, b.conn)
+	if err != nil || len(open) != 1 || b.current != nil {
+		return ""
+	}
+	s, err := b.conn.Attach(ctx, open[0])
+	if err != nil {
+		return ""
+	}
+	defer devtools.Send(b.conn.Browser(), target.DetachFromTarget, target.DetachFromTargetParams{SessionID: s.ID})
+	history, err := devtools.Call(ctx, s, page.GetNavigationHistory, devtools.None{})
+	if err != nil || len(history.Entries) != 1 || history.Entries[0].URL != devtools.BlankURL {
+		return ""
+	}
+	probe, cancel := context.WithTimeout(ctx, graceTime)
+	defer cancel()
+	if devtools.Do(probe, s, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}) != nil {
+		return ""
+	}
+	return open[0]
+}
+
+func (b *browser) privateTab(ctx context.Context) (*tab, error) {
+	if last := b.current.contextID; last != "" {
+		devtools.Send(b.conn.Browser(), target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: last})
+	}
+	private, err := devtools.Call(ctx, b.conn.Browser(), target.CreateBrowserContext, target.CreateBrowserContextParams{DisposeOnDetach: new(true)})
+	if err != nil {
+		return nil, err
+	}
+	return b.newTab(ctx, private.BrowserContextID)
+}
+
+// tabBeside returns a second tab with the cookies and localStorage of t.
+func (b *browser) tabBeside(ctx context.Context, t *tab) (*tab, error) {
+	t.settle(ctx)
+	return b.newTab(ctx, t.contextID)
+}
+
+func (b *browser) newTab(ctx context.Context, in cdp.BrowserContextID) (*tab, error) {
+	created, err := devtools.Call(ctx, b.conn.Browser(), target.CreateTarget, target.CreateTargetParams{URL: devtools.BlankURL, BrowserContextID: in})
+	if err != nil {
+		return nil, err
+	}
+	return b.attach(ctx, created.TargetID, in)
+}
+
+func (b *browser) attach(ctx context.Context, id target.ID, in cdp.BrowserContextID) (*tab, error) {
+	session, err := b.conn.Attach(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	t := &tab{id: id, contextID: in, session: session, recorder: b.recorder, url: devtools.BlankURL, changed: make(chan struct{})}
+	t.alive, t.end = context.WithCancelCause(context.Background())
+	t.traffic = newTraffic(t, b.settings.NetworkIgnoreDomains)
+	b.mu.Lock()
+	b.tabs[session.ID] = t
+	b.mu.Unlock()
+	size := &b.settings.Viewport
+	if *size == (Viewport{}) {
+		err = measure(ctx, session, size)
+	} else if in == "" {
+		// The tab's own size is exact at once but ends with the connection. The window's lasts for a later look.
+		err = devtools.Resize(ctx, b.conn, id, size.Width, size.Height)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t, t.enable(ctx, *size)
+}
+
+func measure(ctx context.Context, s devtools.Session, size *Viewport) error {
+	got, err := devtools.Call(ctx, s, runtime.Evaluate, runtime.EvaluateParams{Expression: "({width: innerWidth, height: innerHeight})", ReturnByValue: new(true)})
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(got.Result.Value, size)
+}
+
+// leave disconnects, with only the kept or the last page open.
+func (b *browser) leave(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTime)
+	defer cancel()
+	if b.kept == nil {
+		b.keep()
+	}
+	if b.kept != nil {
+		_ = devtools.CloseOthers(ctx, b.conn, b.kept.id) // whatever stays, the next flow's first tab replaces
+	}
+	b.conn.Close()
+	<-b.conn.Lost()
+}

@@ -1,0 +1,123 @@
+// Finding and describing elements. The files of this folder are joined inside one function, so
+// the page sees none of their names.
+
+/**
+ * @typedef {{type: string, selector: string, value: string, text: string, comparison: string, number: number}} Action
+ * @typedef {{x: number, y: number, width: number, height: number}} Box
+ * @typedef {{selector: string, text: string, box?: Box}} Described
+ */
+
+const CLICKABLE =
+  'button, a, span, li, td, th, label, p, h1, h2, h3, h4, h5, h6, dd, dt, div[class*="cursor"], ' +
+  '[role="button"], [role="tab"], [role="menuitem"], [role="option"], [role="listitem"]';
+const MENU_ITEMS =
+  '[role="menuitem"], [role="menuitemcheckbox"], [role="menuitemradio"], [role="menu"] > li, ' +
+  '.dropdown-item, .menu-item, [class*="MenuItem"]';
+const CHIPS = '[data-chip], [class*="chip"], [class*="Chip"], [role="option"][aria-selected]';
+const CONTAINERS =
+  'section, article, details, fieldset, li, tr, div[class], [role="region"], [role="group"], [role="listitem"], ' +
+  ["card", "Card", "panel", "Panel", "item", "Item", "row", "Row", "MuiGrid2"].map((word) => `[class*="${word}"]`).join();
+
+/** @type {(selector: string, root?: ParentNode | null) => Element[]} */
+const all = (selector, root = document) => (root ? [...root.querySelectorAll(selector)] : []);
+
+/** @type {(element: Element) => string} */
+const textOf = (element) => element.textContent ?? "";
+
+/** @type {(elements: Element[], text: string) => Element[]} */
+const having = (elements, text) => elements.filter((element) => textOf(element).includes(text));
+
+/** @type {(action: Action) => ParentNode | null} */
+const scopeOf = (action) => (action.selector ? document.querySelector(action.selector) : document);
+
+/**
+ * The actions that do not simply take the matches of their selector. The first element is the one to use.
+ * @type {Record<string, (action: Action) => Element[]>}
+ */
+const finders = {
+  click: (a) => (a.selector ? all(a.selector) : having(all(CLICKABLE), a.text)),
+  click_option: (a) => having(all('[role="option"]'), a.text),
+  click_menu_item: (a) => having(all(MENU_ITEMS, scopeOf(a)), a.text),
+  click_chip: (a) => having(all(CHIPS), a.text),
+  click_regex(a) {
+    const pattern = new RegExp(a.text, "i");
+    const hits = all(a.selector || CLICKABLE).filter((element) => pattern.test(textOf(element)));
+    return a.value === "last" ? hits.reverse() : hits;
+  },
+  click_icon(a) {
+    const scope = scopeOf(a);
+    const part = `*="${CSS.escape(a.value)}"]`;
+    const marked = ["[data-testid", "[data-icon", "[aria-label", "svg[class", "i[class", "span[class"].flatMap((start) => all(start + part, scope));
+    const titled = all("svg", scope).filter((svg) =>
+      [svg.querySelector("title")?.textContent, svg.getAttribute("aria-label")].some((name) => name?.toLowerCase().includes(a.value.toLowerCase())),
+    );
+    return [...new Set([...marked, ...titled].map((icon) => icon.closest('button, a, [role="button"], [role="tab"], [role="menuitem"]') ?? icon))];
+  },
+  click_in_context(a) {
+    document.querySelector(a.selector); // throws for a bad selector even while no container has the text
+    const smallest = having(all(CONTAINERS), a.text)
+      .filter((container) => container.querySelector(a.selector))
+      .map((container) => ({ container, size: container.innerHTML.length }))
+      .sort((one, other) => one.size - other.size)[0];
+    return all(a.selector, smallest?.container ?? null);
+  },
+  focus_autocomplete(a) {
+    const boxes = [...all(".MuiAutocomplete-root"), ...all('[role="combobox"]')];
+    const wrapped = boxes.filter((box) => having(all("label", box).slice(0, 1), a.text).length).flatMap((box) => all("input", box).slice(0, 1));
+    const labelled = boxes.filter((box) => box instanceof HTMLInputElement && having([...(box.labels ?? [])], a.text).length);
+    return [...new Set([...wrapped, ...labelled])];
+  },
+};
+
+/** @type {(element: Element) => Box | undefined} */
+function boxOf(element) {
+  if (!element.getClientRects().length) return undefined;
+  const { x, y, width, height } = element.getBoundingClientRect();
+  return { x, y, width, height };
+}
+
+/** @type {(element: Element) => string} */
+function nameOf(element) {
+  const id = element.getAttribute("id");
+  const testID = element.getAttribute("data-testid");
+  const classes = id || testID ? [] : [...element.classList].slice(0, 3);
+  return [
+    element.localName,
+    id ? `#${CSS.escape(id)}` : "",
+    testID ? `[data-testid=${JSON.stringify(testID)}]` : "",
+    ...classes.map((name) => `.${CSS.escape(name)}`),
+  ].join("");
+}
+
+/** Texts are cut late, by the caller, who masks them first. */
+const LONGEST_TEXT = 20000;
+
+/** @type {(element: Element) => Described} */
+const describe = (element) => ({
+  selector: nameOf(element),
+  text: textOf(element).slice(0, LONGEST_TEXT).trim().replace(/\s+/g, " "),
+  box: boxOf(element),
+});
+
+/**
+ * Says why an element cannot be seen, or returns "". The mouse can still use one that is only
+ * transparent, as styled checkboxes are.
+ * @type {(element: Element, forMouse?: boolean) => string}
+ */
+function whyHidden(element, forMouse = false) {
+  for (let at = /** @type {Element | null} */ (element); at; at = at.assignedSlot ?? at.parentElement) {
+    const { display, opacity } = getComputedStyle(at);
+    const cause = display === "none" ? "display: none" : opacity === "0" && !forMouse ? "opacity: 0" : "";
+    if (cause) return `is hidden by ${cause}${at === element ? "" : ` on ${nameOf(at)}`}`;
+  }
+  const { display, visibility } = getComputedStyle(element);
+  if (visibility !== "visible") return `is hidden by visibility: ${visibility}`;
+  const boxless = display === "contents" || element.closest("select, svg");
+  return boxless || element.checkVisibility() ? "" : "is inside something closed";
+}
+
+/** @type {(element: Element) => boolean} */
+const isPassword = (element) => element instanceof HTMLInputElement && element.type === "password";
+
+/** @type {(element: Element) => string} */
+const valueOf = (element) => String(Reflect.get(element, "value") ?? "");

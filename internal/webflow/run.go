@@ -1,0 +1,280 @@
+package webflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"warden/internal/evidence"
+	"warden/internal/mask"
+	"warden/internal/text"
+	"warden/internal/webflow/format"
+)
+
+// Target is where a flow runs, and where its output goes. Only CDPURL is required.
+type Target struct {
+	CDPURL    string // http://127.0.0.1:PORT
+	Vars, Env format.Lookup
+	Log       io.Writer        // a line for each step
+	OutDir    string           // for the screenshot action's files
+	Evidence  *evidence.Writer // the caller closes it
+	// AddSecret is told each secret before it is used: variables, environment values with a
+	// secret's name, the auth token, and what is typed into a password input.
+	AddSecret func(string)
+}
+
+// Failure says what kind of thing went wrong.
+type Failure string
+
+const (
+	Assertion Failure = "assertion" // the flow ran, and the app was not as it says
+	Action    Failure = "action"    // a step could not be done
+	Setup     Failure = "setup"     // a setting, a variable, the login or a hook before the test
+)
+
+// Result is a flow's verdict.
+type Result struct {
+	Passed  bool
+	Flaky   bool    // it passed, but a test needed a retry
+	Failure Failure // of the first test that failed for good
+	Message string  // its name and its error, masked
+}
+
+// failure is a step's error with its kind. Any other error of a step is an Action's.
+type failure struct {
+	kind Failure
+	error
+}
+
+func (f failure) Unwrap() error { return f.error }
+
+func kindOf(err error) Failure {
+	f := failure{kind: Action}
+	errors.As(err, &f)
+	return f.kind
+}
+
+// run is one flow on one browser.
+type run struct {
+	Settings
+	target   Target
+	browser  *browser
+	recorder *recorder
+	secrets  mask.Set
+	result   Result
+}
+
+// Run runs every test of a flow, each on a clean page, and leaves the browser with one page:
+// that of the first test that failed, or else the last one used. The error is for a flow that
+// has no verdict, because ctx ended or the browser did.
+func Run(ctx context.Context, flow *format.Flow, settings Settings, target Target) (Result, error) {
+	r := &run{Settings: settings.withDefaults(), target: target, recorder: newRecorder(target.Evidence)}
+	r.Hooks = flow.Hooks.Or(r.Hooks)
+	if err := r.configure(flow); err != nil {
+		r.fail("", failure{Setup, err})
+		r.logf("%s", r.result.Message)
+		return r.result, nil
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var err error
+	if r.browser, err = connect(ctx, target.CDPURL, r.Settings, r.recorder, cancel); err != nil {
+		return Result{}, err
+	}
+	defer r.browser.leave(ctx)
+	if err := r.all(ctx, flow.Tests); err != nil {
+		return Result{}, err
+	}
+	r.result.Passed = r.result.Failure == ""
+	r.result.Flaky = r.result.Flaky && r.result.Passed
+	return r.result, nil
+}
+
+func (r *run) configure(flow *format.Flow) (err error) {
+	if r.BaseURL, err = format.Fill(r.BaseURL, r.lookUpVar, r.lookUpEnv); err != nil {
+		return fmt.Errorf("baseUrl: %w", err)
+	}
+	if _, err := originOf(r.BaseURL); err != nil && r.BaseURL != "" {
+		return fmt.Errorf("baseUrl: %w", err)
+	}
+	if r.AuthToken, err = format.Fill(r.AuthToken, r.lookUpVar, r.lookUpEnv); err != nil {
+		return fmt.Errorf("authToken: %w", err)
+	}
+	r.addSecret(r.AuthToken)
+	return r.Check(flow)
+}
+
+// all returns an error only if the flow cannot go on to a verdict.
+func (r *run) all(ctx context.Context, tests []format.Test) error {
+	failed, err := r.alone(ctx, format.BeforeAll, r.Hooks.BeforeAll)
+	if err == nil && failed == nil && r.logsIn() {
+		failed = r.logIn(ctx)
+	}
+	if failed != nil {
+		r.fail(format.BeforeAll, failed)
+		tests = nil
+	}
+	for _, test := range tests {
+		if err == nil {
+			err = r.test(ctx, test)
+		}
+	}
+	if err = cmp.Or(halted(ctx), err); err != nil {
+		return err
+	}
+	if failed, err = r.alone(ctx, format.AfterAll, r.Hooks.AfterAll); failed != nil {
+		r.logf("warning: afterAll failed, which does not fail the flow")
+	}
+	return err
+}
+
+// halted returns why ctx has ended. A lost browser is never mistaken for Ctrl+C.
+func halted(ctx context.Context) error { return context.Cause(ctx) }
+
+// fail keeps the first failure, and its page.
+func (r *run) fail(where string, err error) {
+	if r.result.Failure != "" {
+		return
+	}
+	if where != "" {
+		err = fmt.Errorf("%s: %w", where, err)
+	}
+	r.result.Failure, r.result.Message = kindOf(err), r.secrets.String(err.Error())
+	if r.browser != nil {
+		r.browser.keep()
+	}
+}
+
+// alone runs a hook that has a page of its own.
+func (r *run) alone(ctx context.Context, hook string, actions []format.Action) (failed, err error) {
+	if len(actions) == 0 {
+		return nil, nil
+	}
+	r.logf("%s", hook)
+	t, err := r.browser.cleanTab(ctx)
+	if err != nil {
+		return nil, cmp.Or(halted(ctx), err)
+	}
+	defer t.finish(ctx)
+	limited, cancel := limit(ctx, hook, r.TestTimeout)
+	defer cancel()
+	return r.steps(limited, t, place{hook: hook}, actions), halted(ctx)
+}
+
+func (r *run) test(ctx context.Context, test format.Test) error {
+	retries := *cmp.Or(test.Retries, &r.Retries)
+	for try := 0; ; try++ {
+		r.logf("%s", test.Name)
+		t, err := r.browser.cleanTab(ctx)
+		if err != nil {
+			return cmp.Or(halted(ctx), err)
+		}
+		failed := r.try(ctx, t, test)
+		t.finish(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return halted(ctx)
+		case failed == nil:
+			r.result.Flaky = r.result.Flaky || try > 0
+			return nil
+		case try >= retries:
+			r.fail(test.Name, failed)
+			return nil
+		}
+		r.logf("trying again (%d of %d)", try+1, retries)
+		if err := sleep(ctx, r.RetryDelay); err != nil {
+			return err
+		}
+		r.recorder.nextRound()
+	}
+}
+
+// try runs a test once, between its hooks.
+func (r *run) try(ctx context.Context, t *tab, test format.Test) error {
+	timeout := cmp.Or(test.Timeout, r.TestTimeout)
+	limited, cancel := limit(ctx, "the test", timeout)
+	defer cancel()
+	actions, after := test.Actions, place{test.Name, format.AfterEach}
+	if r.FailOnNetworkError {
+		actions = slices.Concat(actions, []format.Action{{Type: "assert_no_network_errors", Source: "failOnNetworkError", Retries: new(0)}})
+	}
+	err := r.steps(limited, t, place{test.Name, format.BeforeEach}, slices.Concat(r.authActions(), r.Hooks.BeforeEach))
+	if err == nil {
+		err = r.steps(limited, t, place{test: test.Name}, actions)
+	}
+	if err == nil {
+		return r.steps(limited, t, after, r.Hooks.AfterEach)
+	}
+	if ctx.Err() == nil {
+		cleanup, cancel := limit(ctx, format.AfterEach, timeout) // the test may have used all its time
+		defer cancel()
+		r.cleanUp(cleanup, t, after)
+	}
+	return err
+}
+
+// cleanUp runs afterEach for a test that has failed already. From the hook's first navigation
+// on, it works in a second tab with the same cookies, so that the failed page stays to be seen.
+func (r *run) cleanUp(ctx context.Context, t *tab, at place) {
+	actions := r.Hooks.AfterEach
+	leaves := slices.IndexFunc(actions, func(a format.Action) bool { return a.Type == "goto" || a.Type == "navigate" })
+	if leaves < 0 {
+		leaves = len(actions)
+	}
+	if r.steps(ctx, t, at, actions[:leaves]) != nil || leaves == len(actions) {
+		return
+	}
+	second, err := r.browser.tabBeside(ctx, t)
+	if err != nil {
+		r.logf("warning: afterEach did not run: %v", err)
+		return
+	}
+	defer second.close(ctx)
+	_ = r.steps(ctx, second, at, actions[leaves:]) // it is in the log, and the test's own failure is the one to report
+}
+
+func (r *run) addSecret(value string) {
+	if r.secrets.Add(value); r.target.AddSecret != nil && value != "" {
+		r.target.AddSecret(value)
+	}
+}
+
+func (r *run) lookUpVar(name string) (string, bool) { return r.lookUp(r.target.Vars, name, true) }
+
+func (r *run) lookUpEnv(name string) (string, bool) {
+	return r.lookUp(r.target.Env, name, mask.LooksSecret(name))
+}
+
+func (r *run) lookUp(in format.Lookup, name string, secret bool) (value string, ok bool) {
+	if in != nil {
+		value, ok = in(name)
+	}
+	if secret {
+		r.addSecret(value)
+	}
+	return value, ok
+}
+
+func (r *run) logf(format string, args ...any) {
+	if r.target.Log != nil {
+		fmt.Fprintln(r.target.Log, text.Lines(r.secrets.String(fmt.Sprintf(format, args...))))
+	}
+}
+
+// limit ends a context with a cause that can stand as a step's error.
+func limit(ctx context.Context, what string, d time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, d, fmt.Errorf("%s timed out after %s", what, d))
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
