@@ -63,6 +63,9 @@ func suiteTree(item Item) *history.Node {
 	}
 	root := &history.Node{Name: suite, Path: suite, Kind: "parallel"}
 	for _, flow := range flows {
+		if item.Gate.Plan().Batch { // a job may be any text
+			flow.ID = item.Gate.Secrets().String(flow.ID)
+		}
 		root.Children = append(root.Children, history.Node{Name: flow.ID, Path: record.Path(suite, flow.ID), Kind: "command", Tags: flow.Tags})
 	}
 	return root
