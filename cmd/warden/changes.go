@@ -42,6 +42,7 @@ index or on disk (local). It needs no config; if there is one, it gives the defa
 			return show.Changes(console.Detect(cmd.OutOrStdout()), list)
 		},
 	}
+	registerConfig(cmd, &opts.Config, &opts.Layers)
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Base, "base", "", "git `ref` to compare with (default: the suite's, else the remote's default branch)")
 	flags.StringVar(&opts.Dir, "dir", "", "a `folder` of the project (default: the working folder)")

@@ -15,9 +15,11 @@ import (
 
 // Options says where to look, and what to compare with.
 type Options struct {
-	Dir   string
-	Base  string // else the suite's, else the remote's default branch
-	Suite string
+	Dir    string
+	Base   string // else the suite's, else the remote's default branch
+	Suite  string
+	Config string // a file; empty for the nearest
+	Layers config.Layers
 }
 
 // List is what differs from the merge base.
@@ -52,7 +54,7 @@ func Find(ctx context.Context, opts Options) (*List, error) {
 	}
 	repo, base := git.Repo(root), opts.Base
 	if base == "" {
-		if base, err = suiteBase(dir, opts.Suite); base == "" && err == nil {
+		if base, err = suiteBase(dir, opts); base == "" && err == nil {
 			base, err = repo.DefaultBase(ctx)
 		}
 		if err != nil {
@@ -73,9 +75,11 @@ func Find(ctx context.Context, opts Options) (*List, error) {
 }
 
 // suiteBase returns the base of the named suite, or the one that all suites share. No config means no base.
-func suiteBase(dir, name string) (string, error) {
-	cfg, err := config.Load(dir, "")
-	if errors.Is(err, config.ErrNotFound) && name == "" {
+func suiteBase(dir string, opts Options) (string, error) {
+	name := opts.Suite
+	cfg, err := config.LoadWith(dir, opts.Config, opts.Layers)
+	asked := name+opts.Config+opts.Layers.Environment != "" || len(opts.Layers.Set) > 0
+	if errors.Is(err, config.ErrNotFound) && !asked {
 		return "", nil
 	} else if err != nil {
 		return "", fmt.Errorf("%w\n  with --base, the config is not read", err)

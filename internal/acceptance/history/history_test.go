@@ -135,4 +135,10 @@ func TestChanges(t *testing.T) {
 	if got, _ := p.run(0, "changes", "--name-only"); got != "both\nsrc/new file\nwarden.config.json\n" {
 		t.Errorf("with the suite's base, got\n%s", got)
 	}
+	wardentest.WriteFiles(t, p.dir, map[string]string{"warden.config.json": `{"e2e": {"m": {"base": "main"}}, "environments": {"ci": {"base": "HEAD"}}}`})
+	for _, flag := range []string{"--environment=ci", "-c=e2e.m.base=HEAD"} {
+		if got, _ := p.run(0, "changes", "--name-only", flag); got != "both\nsrc/new file\nwarden.config.json\n" {
+			t.Errorf("with %s, got\n%s", flag, got)
+		}
+	}
 }
