@@ -44,7 +44,7 @@ what changed since the run before. RUN is the newest if left out.`,
 	}
 	f.register(cmd)
 	countFlag(cmd, &opts.MaxFailures, "max-failures", 0, "describe at most N failures")
-	countFlag(cmd, &opts.LogLines, "log-lines", 0, "show the last N lines of a flow's log")
+	countFlag(cmd, &opts.LogLines, "log-lines", 0, "show N lines of a flow's log: its error and its end")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document")
 	return cmd
 }

@@ -121,6 +121,14 @@ func TestTailOfALongLog(t *testing.T) {
 	}
 }
 
+func TestTailShowsAnErrorAboveIt(t *testing.T) {
+	dir := t.TempDir()
+	wardentest.WriteFiles(t, dir, map[string]string{"log": "TypeError: x\n" + strings.Repeat("upload\n", 100) + "last"})
+	if lines := tail(dir + "/log"); lines[0] != "TypeError: x" || lines[len(lines)-1] != "last" {
+		t.Errorf("got %q", lines)
+	}
+}
+
 func TestLiveBlock(t *testing.T) {
 	state := play(story(""))
 	block := func(width, height int) string {

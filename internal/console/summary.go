@@ -181,7 +181,7 @@ func (s Summary) file(label, name string) line {
 	return line{}.add(dim, "  %-10s  ", label).add(plain, "%s", path)
 }
 
-// tail returns the last lines of a log that are not blank, without reading the rest.
+// tail returns the last lines of a log that are not blank, with its error if that is above them, without reading it all.
 func tail(path string) []string {
 	file, err := os.Open(path)
 	if err != nil {
@@ -193,6 +193,9 @@ func tail(path string) []string {
 	logged := string(data)
 	if short == nil {
 		logged = "…" + logged
+	}
+	if excerpt, spliced, _ := history.Excerpt(file, tailLines, tailBytes); spliced {
+		logged = excerpt
 	}
 	var lines []string
 	for each := range strings.Lines(logged) {

@@ -110,7 +110,7 @@ func (r *Run) failure(t *Test, group bool, past FlowHistory, logLines int) Failu
 	f := Failure{
 		Path: t.Path, Status: t.Status, Variants: r.VariantsOf(t), Optional: t.Optional(), Group: group, DurationMs: t.Duration(), Ending: t.Ending(),
 		Verdict: cmp.Or(past.Verdict, Unknown), Occurrences: past.Occurrences, Fails: past.Fails, Retried: past.Retried,
-		Reason: t.Reason, Log: t.Log, LogTail: r.LogTail(t.Log, logLines, logTailBytes), Command: r.Command(t),
+		Reason: t.Reason, Log: t.Log, LogTail: r.LogExcerpt(t.Log, logLines, logTailBytes), Command: r.Command(t),
 	}
 	if t.Warden != nil {
 		f.Reasons = t.Warden.Reasons[:min(len(t.Warden.Reasons), maxReasons)]
@@ -134,7 +134,7 @@ func Before(runs []*Summary, run *Summary) (best *Summary) {
 	shard := func(s *Summary) string { return cmp.Or(s.Shard, &Shard{}).String() }
 	bestScore := -1
 	for _, other := range runs {
-		if newestFirst(run, other) >= 0 || other.Status == Running || other.Counts.Total == 0 || run.hasLeg(other.ID) || other.hasLeg(run.ID) ||
+		if newestFirst(run, other) >= 0 || other.Status == Running || other.Counts.Total == 0 || run.HasLeg(other.ID) || other.HasLeg(run.ID) ||
 			other.Suite != run.Suite || !slices.Equal(other.Platforms(), run.Platforms()) || shard(other) != shard(run) {
 			continue
 		}
@@ -145,6 +145,7 @@ func Before(runs []*Summary, run *Summary) (best *Summary) {
 	return best
 }
 
-func (s *Summary) hasLeg(id string) bool {
+// HasLeg reports whether the run is a merge that includes another.
+func (s *Summary) HasLeg(id string) bool {
 	return s.Merged != nil && slices.ContainsFunc(s.Merged.Runs, func(leg Leg) bool { return leg.ID == id })
 }

@@ -75,12 +75,16 @@ func PlainLine(line string) string {
 
 // LogTail returns the last lines of a log as plain text, or "" if it cannot be read.
 func (r *Run) LogTail(rel string, lines, maxBytes int) string {
+	return r.plainPart(rel, Tail, lines, maxBytes)
+}
+
+func (r *Run) plainPart(rel string, part func(*os.File, int, int) (string, bool, error), lines, maxBytes int) string {
 	file, err := r.Open(rel)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	tail, _, _ := Tail(file, lines, maxBytes)
+	tail, _, _ := part(file, lines, maxBytes)
 	var plain []string
 	for line := range strings.Lines(tail) {
 		plain = append(plain, PlainLine(line))

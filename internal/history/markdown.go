@@ -99,8 +99,8 @@ func (f Failure) markdown() string {
 		fmt.Fprintf(&b, "- **Rerun:** %s\n", spanOf(f.Command, maxListBytes))
 	}
 	if log := text.Lines(f.LogTail); log != "" {
-		if over := len(log) - maxBlockBytes; over > 0 {
-			log = "…" + strings.ToValidUTF8(log[over:], "")
+		if half := maxBlockBytes / 2; len(log) > maxBlockBytes { // the error may be at either end
+			log = strings.ToValidUTF8(log[:half]+"\n…\n"+log[len(log)-half:], "")
 		}
 		b.WriteString("\n" + fence(log))
 	}

@@ -44,7 +44,7 @@ func (r *Run) FindLeg(name string, variants []string) (*Test, error) {
 func Repro(run *Run, t *Test, logLines int) (Reproduction, error) {
 	r := Reproduction{
 		Run: run.ID, Test: t.Path, Status: t.Status, Variants: run.VariantsOf(t), Commit: run.Labels["sha"], Command: run.Command(t),
-		Env: run.Env, Services: []string{}, Artifacts: append([]string{}, t.Artifacts...), LogTail: run.LogTail(t.Log, logLines, logTailBytes),
+		Env: run.Env, Services: []string{}, Artifacts: append([]string{}, t.Artifacts...), LogTail: run.LogExcerpt(t.Log, logLines, logTailBytes),
 	}
 	if r.Command == "" {
 		return r, fmt.Errorf("run %s does not say how it was started in a way that this warden can read", run.ID)

@@ -209,7 +209,7 @@ func (s *Store) resolve(prefix string) (string, error) {
 			return "", cmp.Or(err, fmt.Errorf("%w is recorded in %s\n  `warden e2e` records one, and --dir reads another folder", ErrNoRun, s.RunsDir()))
 		}
 		// A merged run is dated by its first leg, and yet it is later news than any of them.
-		merged := slices.IndexFunc(runs, func(run *Summary) bool { return run.hasLeg(runs[0].ID) })
+		merged := slices.IndexFunc(runs, func(run *Summary) bool { return run.HasLeg(runs[0].ID) })
 		return runs[max(0, merged)].ID, nil
 	}
 	names, err := s.folders()

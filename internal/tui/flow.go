@@ -44,7 +44,7 @@ func (p *flowPage) sync() {
 	}
 	p.repro, p.tail = p.run.Command(p.test), ""
 	if p.test.Status.Bad() {
-		p.tail = p.run.LogTail(p.test.Log, tailLines, tailBytes)
+		p.tail = p.run.LogExcerpt(p.test.Log, tailLines, tailBytes)
 	}
 }
 

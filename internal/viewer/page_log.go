@@ -8,6 +8,8 @@ import (
 	"warden/internal/viewer/logview"
 )
 
+const bytesPerLine = 400
+
 // A logPart is a window on one of a run's logs, or the reason that there is none.
 type logPart struct {
 	logview.Window
@@ -20,7 +22,6 @@ func tailOf(run *history.Run, name string, lines int) *logPart {
 	if name == "" {
 		return nil
 	}
-	const bytesPerLine = 400
 	part := &logPart{RunID: run.ID, File: name}
 	file, info, err := openFile(run, name)
 	if err == nil {
@@ -29,6 +30,18 @@ func tailOf(run *history.Run, name string, lines int) *logPart {
 	}
 	if err != nil {
 		part.Problem = err.Error()
+	}
+	return part
+}
+
+// excerptOf returns the end of a failure's log, with its error if that would be out of a card's sight.
+func excerptOf(run *history.Run, name string) *logPart {
+	part := tailOf(run, name, failureLines)
+	if file, err := run.Open(name); err == nil {
+		defer file.Close()
+		if text, spliced, _ := history.Excerpt(file, cardLines, cardLines*bytesPerLine); spliced {
+			part.Text = []byte(text)
+		}
 	}
 	return part
 }

@@ -14,6 +14,7 @@ const (
 	flowsPerPage  = 250
 	shownFailures = 5  // with their evidence; the table has them all
 	failureLines  = 60 // of each one's log
+	cardLines     = 12 // of those, in sight without scrolling
 )
 
 type runView struct {
@@ -142,7 +143,7 @@ func (s *server) collectFailures(v *runView, rows []testRow) {
 	shown := min(v.Brief.Counts.Failed, shownFailures)
 	v.MoreFailures = v.Brief.Counts.Failed - shown
 	for _, row := range rows[:shown] {
-		f := failure{testRow: row, Log: tailOf(v.Run, row.Log, failureLines), Repro: v.Command(row.Test)}
+		f := failure{testRow: row, Log: excerptOf(v.Run, row.Log), Repro: v.Command(row.Test)}
 		attempts := attemptsOf(row.Test)
 		if name := attempts[tellingAttempt(row.Test, attempts)].Screenshot; hasFile(v.Run, name) {
 			f.Screenshot = artifactURL(v.ID, name)

@@ -12,6 +12,7 @@ import (
 	"warden/devices"
 	"warden/internal/history"
 	"warden/internal/history/historytest"
+	"warden/internal/wardentest"
 	"warden/lease"
 )
 
@@ -172,5 +173,13 @@ func TestDeviceCards(t *testing.T) {
 	}
 	if !slices.Equal(got, []string{"Being created: leased", "a: leased", "b: quarantined", "c: free"}) || len(h.Others) != 1 || len(h.Ports) != 1 || h.Leased != 2 {
 		t.Errorf("got %q in %+v", got, h)
+	}
+}
+
+func TestAFailureCardShowsAnErrorAboveTheEpilogue(t *testing.T) {
+	run := &history.Run{Dir: t.TempDir()}
+	wardentest.WriteFiles(t, run.Dir, map[string]string{"log": "TypeError: x\n" + strings.Repeat("upload\n", 30)})
+	if text := string(excerptOf(run, "log").Text); !strings.HasPrefix(text, "TypeError: x\n") || strings.Count(text, "\n") != cardLines {
+		t.Errorf("the card shows %q", text)
 	}
 }
