@@ -1,13 +1,16 @@
 package narrow
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"warden/affected"
 	"warden/internal/history"
+	"warden/internal/mask"
 )
 
 func keepFailed(suite Suite, platform string, chosen *affected.PlatformSelection, wanted func(affected.Flow) bool) error {
@@ -22,8 +25,13 @@ func keepFailed(suite Suite, platform string, chosen *affected.PlatformSelection
 	if newest == "" {
 		return fmt.Errorf("--failed: there is no finished run of %s on %s in %s\n  run it once without --failed", suite.Name, platform, suite.History.RunsDir())
 	}
+	unmask(failed, suite.Flows)
+	// A flow that is gone never passes, so it is named only while its failure is news.
+	maps.DeleteFunc(failed, func(id, run string) bool {
+		return run != newest && !slices.ContainsFunc(suite.Flows, func(flow affected.Flow) bool { return flow.ID == id })
+	})
 	if len(failed) == 0 {
-		suite.note("nothing failed on %s in run %s", platform, newest)
+		suite.note("nothing failed on %s, as of run %s", platform, newest)
 	}
 	Keep(chosen, func(flow affected.Flow) bool { return failed[flow.ID] != "" && wanted(flow) })
 	for i, flow := range chosen.Flows {
@@ -42,29 +50,46 @@ func keepFailed(suite Suite, platform string, chosen *affected.PlatformSelection
 	return nil
 }
 
-// lastFailures returns, by flow id, the run in which it did not pass, and the newest run that counts. A run that
-// was killed or interrupted adds to the one before it, and an empty one is passed over: neither may hide a failure.
+// unmask replaces each id that was recorded with a secret masked by every job that it may stand for.
+func unmask(failed map[string]string, flows []affected.Flow) {
+	for id, run := range maps.Clone(failed) {
+		if !strings.Contains(id, mask.Stars) {
+			continue
+		}
+		// Jobs that read the same once masked are numbered.
+		name := regexp.MustCompile(` \(\d+\)$`).ReplaceAllString(id, "")
+		pattern, err := regexp.Compile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(name), regexp.QuoteMeta(mask.Stars), ".+") + "$")
+		for _, flow := range flows {
+			if err == nil && pattern.MatchString(flow.ID) {
+				delete(failed, id)
+				failed[flow.ID] = run
+			}
+		}
+	}
+}
+
+// lastFailures returns, by flow id, the run in which it last did not pass, and the newest run that counts. Each flow's
+// own newest result decides, so a run that left it out, by a filter, a shard or a kill, does not hide its failure.
 func lastFailures(runs []*history.Summary, suite, platform string) (failed map[string]string, newest string) {
 	failed = map[string]string{}
-	judged := map[string]bool{}
+	judgedIn := map[string]string{} // by flow id
 	for _, run := range runs {
 		if run.Suite != suite || run.Status == history.Running {
 			continue
 		}
-		results := slices.DeleteFunc(slices.Clone(run.Results), func(r history.Result) bool { return r.Platform != platform || r.Group })
+		results := slices.DeleteFunc(slices.Clone(run.Results), func(r history.Result) bool {
+			return r.Platform != platform || r.Group || r.Status == history.Skipped
+		})
 		if newest == "" && (len(results) > 0 || run.Variants["platform"] == platform) {
 			newest = run.ID
 		}
 		for _, result := range results {
-			if id := strings.TrimPrefix(result.Path, suite+"/"); result.Status.Bad() && !judged[result.Path] {
+			id := strings.TrimPrefix(result.Path, suite+"/")
+			judgedIn[id] = cmp.Or(judgedIn[id], run.ID)
+			// A merged run sorts below its later legs, and its worst leg decides.
+			if result.Status.Bad() && (judgedIn[id] == run.ID || run.HasLeg(judgedIn[id])) {
 				failed[id] = run.ID
 			}
-		}
-		for _, result := range results {
-			judged[result.Path] = true
-		}
-		if len(results) > 0 && run.Status != history.Aborted {
-			break
 		}
 	}
 	return failed, newest

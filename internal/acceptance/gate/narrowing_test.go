@@ -92,15 +92,36 @@ func TestFailedRerunsUntilGreen(t *testing.T) {
 	remove("hang")
 	equal(t, p.planned("--failed"), "a", "b", "c")
 
-	remove("flows/c.yaml")
+	// Nor does a green run of other flows, or a filter.
 	remove("broken-a")
+	p.start("e2e", "--flows", "d").wait(0)
+	contains(t, p.start("e2e", "--failed", "-n", "app/a").wait(0).stderr, "b did not pass", "leave it out")
+	equal(t, failed(1).started(), "b", "c")
+
+	remove("flows/c.yaml")
 	r := failed(1)
-	equal(t, r.started(), "a", "b")
+	equal(t, r.started(), "b")
 	contains(t, r.stderr, "c did not pass", "no longer")
 	remove("broken-b")
 	equal(t, failed(0).started(), "b")
 	contains(t, failed(0).stderr, "nothing failed")
 	contains(t, p.start("e2e", "--failed", "--shard", "1/2").wait(2).stderr, "--shard")
+}
+
+func TestFailedFindsAJobThatHoldsASecret(t *testing.T) {
+	p := newProject(t, nil)
+	p.write("vars.env", "TOKEN=hush-one\n")
+	p.start("batch", "ios", "--env-file", "vars.env", "--jobs", "as hush-one,ok", "--", "test", "{job}", "=", "ok").wait(1)
+	r := p.start("batch", "ios", "--json", "--failed", "--env-file", "vars.env", "--jobs", "as hush-one,ok", "--", "test", "{job}", "=", "ok").wait(1)
+	equal(t, r.started(), "as ***")
+}
+
+func TestFailedReadsEveryShard(t *testing.T) {
+	p := newProject(t, keys{"runner": sh(`[ {flow} = b ]`)}, "a", "b")
+	red, green := p.runAll(1, "--shard", "1/2"), p.runAll(0, "--shard", "2/2")
+	equal(t, p.planned("--failed"), "a")
+	p.start("merge", red.Dir, green.Dir).wait(1)
+	equal(t, p.planned("--failed"), "a")
 }
 
 func TestShardsAgreeAcrossCheckoutsAndMerge(t *testing.T) {
