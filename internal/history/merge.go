@@ -100,15 +100,28 @@ func (s *Store) sources(names []string) (sources []source, err error) {
 			}
 			dirs = []string{run.Dir}
 		}
+		var found []source
 		for _, dir := range dirs {
 			from, err := readSource(dir)
 			if err != nil {
 				return nil, fmt.Errorf("cannot merge %s: %w", dir, err)
 			}
-			sources = append(sources, from)
+			found = append(found, from)
 		}
+		sources = append(sources, withoutOwnMerges(found)...)
 	}
 	return sources, nil
+}
+
+// withoutOwnMerges drops from a folder's runs each merge whose legs are all there, so that the folder can be merged again.
+func withoutOwnMerges(found []source) []source {
+	there := map[string]bool{}
+	for _, run := range found {
+		there[run.ID] = run.Merged == nil
+	}
+	return slices.DeleteFunc(found, func(run source) bool {
+		return run.Merged != nil && len(run.Merged.Runs) > 0 && !slices.ContainsFunc(run.Merged.Runs, func(leg Leg) bool { return !there[leg.ID] })
+	})
 }
 
 // runFolders returns dir if it is a run, else the runs in it or in its runs/, as CI artifacts unpack.

@@ -1,10 +1,12 @@
 package history
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -13,24 +15,30 @@ const (
 	tempPrefix = ".tmp-"
 	// tempLife is how long an import or a merge may take before its folder counts as left behind.
 	tempLife = 24 * time.Hour
+
+	prunedVersion = 1
+	maxPruned     = 5000
 )
 
 // Prune removes the ended runs beyond the newest keep, and gives the killed ones that stay their run.yaml.
-// It never removes a live run, one whose id is in spare, or a folder that it cannot read as a run.
+// It never removes a live run, one whose id is in spare, one that belongs with a run that stays, or a folder that it cannot read as a run.
 func (s *Store) Prune(keep int, spare ...string) error {
 	runs, _, err := s.List()
 	problems := []error{err}
-	spared := map[string]bool{}
-	for _, id := range spare {
-		spared[id] = true
-	}
+	var kept []*Summary
+	var removed []string
 	for _, run := range runs {
 		if run.Status == Running {
 			continue
 		}
 		dir := filepath.Join(s.RunsDir(), run.ID)
-		if keep--; keep < 0 && !spared[run.ID] {
-			err = s.remove(dir)
+		keep--
+		stays := keep >= 0 || slices.Contains(spare, run.ID) || run.belongsWith(kept)
+		if stays {
+			kept = append(kept, run)
+		}
+		if !stays {
+			err, removed = s.remove(dir), append(removed, run.ID)
 		} else if err = nil; run.Status == Aborted {
 			err = Settle(dir)
 		}
@@ -39,7 +47,49 @@ func (s *Store) Prune(keep int, spare ...string) error {
 		}
 	}
 	s.removeLeftovers()
-	return errors.Join(problems...)
+	return errors.Join(append(problems, s.notePruned(removed))...)
+}
+
+// belongsWith reports whether a run is the merge of one of the kept, or a shard that their merge would lack.
+func (s *Summary) belongsWith(kept []*Summary) (belongs bool) {
+	for _, other := range kept {
+		if s.HasLeg(other.ID) {
+			return true
+		}
+		if s.Shard != nil && other.Shard != nil && s.Shard.Selection == other.Shard.Selection {
+			if s.Shard.Index == other.Shard.Index {
+				return false
+			}
+			belongs = true
+		}
+	}
+	return belongs
+}
+
+// prunedList is the file that tells a sync which runs not to bring back. Losing it costs only downloads.
+type prunedList struct {
+	Version int      `json:"version"`
+	Runs    []string `json:"runs"` // those pruned last come first
+}
+
+func (s *Store) prunedPath() string { return filepath.Join(s.dir, "pruned.json") }
+
+// Pruned returns the ids of the runs that Prune removed last.
+func (s *Store) Pruned() []string {
+	var list prunedList
+	if data, err := os.ReadFile(s.prunedPath()); err != nil || json.Unmarshal(data, &list) != nil || list.Version != prunedVersion {
+		return nil
+	}
+	return list.Runs
+}
+
+func (s *Store) notePruned(ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	ids = union(ids, s.Pruned())
+	data, _ := json.Marshal(prunedList{prunedVersion, ids[:min(len(ids), maxPruned)]}) // it holds only text and a number
+	return os.WriteFile(s.prunedPath(), data, 0o666)
 }
 
 // remove hides a run first, so that no reader sees half of it.

@@ -2,6 +2,7 @@ package share
 
 import (
 	"archive/tar"
+	"archive/zip"
 	"fmt"
 	"os"
 	"os/exec"
@@ -32,6 +33,12 @@ func TestPackAndImport(t *testing.T) {
 	sameFiles(t, runs[0].Dir, filepath.Join(to.store(), "runs", runs[0].ID))
 	equal(t, to.json(0, "archive", "import", file).Skipped, runs[0].ID)
 	equal(t, to.runs(), runs[0].ID)
+
+	from.warden(0, "archive", "pack", "-o", "run.zip")
+	check(must(zip.OpenReader(filepath.Join(from.dir, "run.zip"))).Close())
+	other := newUser(t)
+	other.warden(0, "archive", "import", filepath.Join(from.dir, "run.zip"))
+	sameFiles(t, runs[0].Dir, filepath.Join(other.store(), "runs", runs[0].ID))
 
 	older := from.json(0, "archive", "pack", "--run", runs[1].ID[:15], "-o", "out/")
 	equal(t, []string{older.Run, older.Location}, runs[1].ID, "out/testfile-run-"+runs[1].ID+".tgz")

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"warden/internal/history"
+
 	"warden/internal/wardentest"
 )
 
@@ -67,6 +69,11 @@ func TestGitHubSyncDownloadsOnlyWhatIsMissing(t *testing.T) {
 	equal(t, []int{s.count("/zip")}, 4)
 	u.write(".warden/synced.json", []byte("{"))
 	equal(t, u.json(0, "github", "sync").Skipped, "r1", "r2", "r3")
+
+	downloads := s.count("/zip")
+	check(history.Open(u.store(), "").Prune(1))
+	equal(t, u.json(0, "github", "sync").Imported)
+	equal(t, []int{s.count("/zip")}, downloads)
 }
 
 func TestGitHubSyncRetries(t *testing.T) {

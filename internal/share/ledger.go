@@ -28,7 +28,10 @@ func readLedger(store *history.Store) *ledger {
 	if err != nil || json.Unmarshal(data, l) != nil || l.Version != ledgerVersion || l.Artifacts == nil {
 		l.Version, l.Artifacts = ledgerVersion, map[string][]string{}
 	}
-	maps.DeleteFunc(l.Artifacts, func(_ string, runs []string) bool { return len(runs) == 0 || slices.ContainsFunc(runs, l.lacks) })
+	// A pruned run would only be pruned again.
+	pruned := store.Pruned()
+	lost := func(id string) bool { return l.lacks(id) && !slices.Contains(pruned, id) }
+	maps.DeleteFunc(l.Artifacts, func(_ string, runs []string) bool { return len(runs) == 0 || slices.ContainsFunc(runs, lost) })
 	return l
 }
 
@@ -38,10 +41,13 @@ func (l *ledger) lacks(id string) bool {
 	return !history.ValidID(id) || !holdsRecord(filepath.Join(l.store.RunsDir(), id))
 }
 
-// runsOf returns an artifact's runs if the history has them all, else nil.
+// runsOf returns an artifact's runs if the history has them all or has pruned them, else nil.
 func (l *ledger) runsOf(artifact Artifact) []string {
 	if artifact.Run != "" && !l.lacks(artifact.Run) {
 		return []string{artifact.Run}
+	}
+	if artifact.asked {
+		return nil
 	}
 	return l.Artifacts[artifact.key]
 }

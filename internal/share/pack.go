@@ -5,7 +5,6 @@ package share
 import (
 	"archive/tar"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -50,7 +49,7 @@ func PackFile(ctx context.Context, run *history.Run, file string) (Packed, error
 		return Packed{}, err
 	}
 	defer os.Remove(partial.Name())
-	packed, err := pack(ctx, run, partial)
+	packed, err := pack(ctx, run, partial, formatOf(file))
 	if err := cmp.Or(err, partial.Close()); err != nil {
 		return Packed{}, err
 	}
@@ -69,19 +68,18 @@ func finished(run *history.Run) error {
 type packer struct {
 	run     *history.Run
 	root    *os.Root
-	archive *tar.Writer
+	archive archiveWriter
 	self    fs.FileInfo // the archive, which may lie in the run's folder
 	omitted []string
 }
 
-func pack(ctx context.Context, run *history.Run, to *os.File) (Packed, error) {
+func pack(ctx context.Context, run *history.Run, to *os.File, format func(io.Writer) archiveWriter) (Packed, error) {
 	root, err := os.OpenRoot(run.Dir)
 	if err != nil {
 		return Packed{}, err
 	}
 	defer root.Close()
-	zipped := gzip.NewWriter(to)
-	p := packer{run: run, root: root, archive: tar.NewWriter(zipped), omitted: []string{}}
+	p := packer{run: run, root: root, archive: format(to), omitted: []string{}}
 	if p.self, err = to.Stat(); err != nil {
 		return Packed{}, err
 	}
@@ -91,7 +89,7 @@ func pack(ctx context.Context, run *history.Run, to *os.File) (Packed, error) {
 		}
 		return p.add(ctx, name, entry)
 	})
-	if err := cmp.Or(err, p.addRecordIfKilled(), p.archive.Close(), zipped.Close()); err != nil {
+	if err := cmp.Or(err, p.addRecordIfKilled(), p.archive.Close()); err != nil {
 		return Packed{}, interrupted(ctx, fmt.Errorf("packing run %s: %w", run.ID, err))
 	}
 	size, err := to.Seek(0, io.SeekCurrent)

@@ -123,7 +123,7 @@ func (b *Bucket) Push(ctx context.Context, run *history.Run) (Packed, error) {
 	if err := os.Remove(file.Name()); err != nil { // now, so that not even a kill leaves it
 		return Packed{}, err
 	}
-	packed, err := pack(ctx, run, file)
+	packed, err := pack(ctx, run, file, newTgz)
 	if err != nil {
 		return Packed{}, err
 	}
@@ -198,12 +198,13 @@ func (b *Bucket) Choose(ctx context.Context, id string, latest int) ([]Artifact,
 	case id == "":
 		return archives[:min(latest, len(archives))], nil
 	case exact >= 0:
-		return archives[exact : exact+1], nil
+		archives = archives[exact : exact+1]
 	case len(archives) == 0:
 		return nil, exit.With(exit.Usage, fmt.Errorf("%s has no run %s; `warden s3 list` shows those that it has", b, id))
 	case len(archives) > 1:
 		return nil, exit.With(exit.Usage, fmt.Errorf("%d runs start with %s, such as %s and %s; give more of the id", len(archives), id, archives[0].Run, archives[1].Run))
 	}
+	archives[0].asked = true
 	return archives, nil
 }
 

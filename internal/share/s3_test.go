@@ -13,6 +13,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"warden/internal/history"
 	"warden/internal/history/historytest"
 )
 
@@ -52,6 +53,11 @@ func TestS3(t *testing.T) {
 		equal(t, to.json(0, "s3", "pull", place, "--run", runs[2].ID[:15]).Imported, runs[2].ID)
 		equal(t, to.json(0, "s3", "pull", place, "--latest", "9").Imported, runs[1].ID)
 		from.refused(0, "3 artifact(s), 0 to download", "s3", "pull", place, "--latest", "9")
+		check(history.Open(to.store(), "").Prune(0))
+		equal(t, to.json(0, "s3", "pull", place).Imported)
+		for _, run := range runs {
+			equal(t, to.json(0, "s3", "pull", place, "--run", run.ID).Imported, run.ID)
+		}
 		to.refused(2, "give more of the id", "s3", "pull", place, "--run", "20")
 		to.refused(2, "has no run 1999", "s3", "pull", place, "--run", "1999")
 	})

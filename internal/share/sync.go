@@ -40,6 +40,7 @@ type Artifact struct {
 
 	key    string // names it among those of every server
 	digest string
+	asked  bool // the user named its run, and so wants it even if it was pruned
 }
 
 func (a Artifact) label() string {

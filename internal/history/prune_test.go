@@ -1,0 +1,36 @@
+package history_test
+
+import (
+	"cmp"
+	"os"
+	"testing"
+
+	"warden/internal/history"
+)
+
+func TestPruneKeepsWhatAMergeNeeds(t *testing.T) {
+	s := newStore(t)
+	save := func(run *history.Run) { same(t, cmp.Or(os.MkdirAll(run.Dir, 0o777), run.Save()), nil) }
+	for n, shard := range []history.Shard{
+		{Index: 2, Count: 3, Selection: "old"},
+		{Index: 1, Count: 3, Selection: "new"},
+		{Index: 1, Count: 3, Selection: "new"},
+		{Index: 2, Count: 3, Selection: "new"},
+		{Index: 3, Count: 3, Selection: "new"},
+	} {
+		run := newRun(s, n, string(rune('a'+n))+"=p")
+		run.Warden.Shard = &shard
+		save(run)
+	}
+	same(t, s.Prune(1), nil)
+	same(t, s.Pruned(), []string{"run-001", "run-000"})
+
+	merged := must(s.Merge([]string{s.RunsDir()}))
+	same(t, s.Prune(1), nil)
+	again := must(s.Merge([]string{s.RunsDir()}))
+	same(t, []bool{again.Existed, again.Run.ID == merged.Run.ID}, []bool{true, true})
+
+	save(newRun(s, 9, "a=p"))
+	same(t, s.Prune(1), nil)
+	same(t, len(list(t, s)), 1)
+}
