@@ -65,7 +65,9 @@ func TestALabHostHasOneAuthority(t *testing.T) {
 	if done, err := local.Release(ctx, ReleaseRequest{IDs: []string{grant.ID}}); err != nil || len(done.Leases) != 1 {
 		t.Fatalf("released %+v: %v", done, err)
 	}
-	<-grant.Context().Done()
+	if err := grant.Check(ctx); !errors.Is(err, ErrLost) {
+		t.Fatalf("got %v, want ErrLost", err)
+	}
 
 	// Nobody else on the host looks at this lease again, so only the agent can free it.
 	_, err = local.Take(ctx, Request{Platform: "web", Count: 1, Max: 1, TTL: 100 * time.Millisecond})

@@ -21,7 +21,8 @@ func newLsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ls",
 		Short: "List who holds which device or port",
-		Long:  "List the leases on this machine, oldest first. Those of holders that have died are left out.",
+		Long: `List the leases on this machine, oldest first. Those of holders that have died are left out.
+On a lab host, the list includes what lab claims have here.`,
 		Example: `  warden ls
   warden ls --json | jq -r '.leases[] | select(.kind == "device") | .resource'`,
 		Args: cobra.NoArgs,

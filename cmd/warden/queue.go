@@ -13,7 +13,8 @@ func newQueueCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "queue",
 		Short: "List the claims that wait for devices",
-		Long:  "List the claims that wait, oldest first. Each platform has its own queue; `warden ls` shows who is in their way.",
+		Long: "List the claims that wait, oldest first. Each platform has its own queue; `warden ls` shows who is in their way.\n" +
+			"On a lab host, the list includes the lab claims that this host could serve.",
 		Example: `  warden queue
   warden queue --json | jq '.waiters | length'`,
 		Args: cobra.NoArgs,

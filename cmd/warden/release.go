@@ -25,6 +25,7 @@ func newReleaseCommand() *cobra.Command {
 		Short: "End leases, and shut down or quarantine their devices if asked",
 		Long: `End the leases that are named by id or --udid, or those that match --mine and --label.
 A run that holds one loses it, and its runners on that device are ended first.
+A lab claim's lease is released on its host, whose agent first closes the relay.
 
 "Mine" means WARDEN_SESSION_ID, else this CI job, else the calling shell.
 The word after --bad is its reason, unless it has the form of a lease id.`,

@@ -1,6 +1,8 @@
 package labdb
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -11,11 +13,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"warden/internal/labdb/pgtest"
+	"warden/internal/store"
 )
 
 // BenchmarkClaim times claims of one device in a lab that always has one free. Each host has ten
 // booted devices and a real Agent; each client has a connection of its own and keeps four other
-// devices throughout. A claim is released at once, and its agent frees it. Commits are flushed to disk.
+// devices throughout. A claim is released at once, and its agent seizes and frees it. Commits are flushed to disk.
 //
 // Paced claims arrive at random, 20 a second, and are timed from when they were due. Saturated ones follow each other with no pause.
 func BenchmarkClaim(b *testing.B) {
@@ -23,17 +26,46 @@ func BenchmarkClaim(b *testing.B) {
 		b.Run(fmt.Sprint("hosts=", size), func(b *testing.B) {
 			l := labOn(b, pgtest.Start(b, "fsync=on", "max_connections=450")).lasting(defaultLifetime)
 			for i := range size {
-				tend(l.agent(fmt.Sprint("host", i), browsers(10, 10)))
+				go serveAsAHoldDoes(l.agent(fmt.Sprint("host", i), browsers(10, 10)))
 			}
 			clients := make([]*Client, size)
 			for i := range clients {
 				clients[i] = l.client()
 				l.claim(clients[i], web(4))
+				must(b, l.claim(clients[i], web(1))[0].Release(b.Context(), false))
 			}
+			b.Run("first", func(b *testing.B) { measureFirst(b, l) })
 			b.Run("paced", func(b *testing.B) { measure(b, clients, time.Second/20) })
 			b.Run("saturated", func(b *testing.B) { measure(b, clients, 0) })
 		})
 	}
+}
+
+// serveAsAHoldDoes seizes and frees each slot that has ended.
+func serveAsAHoldDoes(a *Agent) {
+	ctx := context.Background()
+	for slot, err := a.Next(ctx); err == nil; slot, err = a.Next(ctx) {
+		ended := slot.Lease
+		context.AfterFunc(slot.Context(), func() {
+			if seized, _ := a.store.Seize(ctx, []store.Lease{ended}); len(seized) > 0 { // none once the agent is closed
+				_ = a.store.Free(ctx, seized[0].Lease)
+			}
+		})
+	}
+}
+
+// measureFirst times what a new process does: connect, and claim on a server process that has compiled nothing yet.
+func measureFirst(b *testing.B, l lab) {
+	latencies := make([]time.Duration, b.N)
+	for i := range latencies {
+		start := time.Now()
+		c, err := Connect(b.Context(), l.Settings)
+		must(b, err)
+		_, err = c.Claim(b.Context(), Request{Platform: "web", Count: 1, Wait: time.Minute})
+		latencies[i] = time.Since(start)
+		must(b, errors.Join(err, c.Close()))
+	}
+	report(b, latencies)
 }
 
 // measure makes b.N claims, a mean of gap apart if that is not 0.
@@ -68,6 +100,10 @@ func measure(b *testing.B, clients []*Client, gap time.Duration) {
 	}
 	must(b, claiming.Wait())
 	b.ReportMetric(float64(b.N)/time.Since(start).Seconds(), "claims/s")
+	report(b, latencies)
+}
+
+func report(b *testing.B, latencies []time.Duration) {
 	slices.Sort(latencies)
 	b.ReportMetric(latencies[b.N/2].Seconds()*1000, "p50-ms")
 	b.ReportMetric(latencies[b.N*99/100].Seconds()*1000, "p99-ms")

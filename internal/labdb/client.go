@@ -75,11 +75,12 @@ type Grant struct {
 	end   context.CancelCauseFunc
 }
 
-// Context ends when the lease does. If it was lost, the cause is lease.ErrLost (by errors.Is). A client
+// Context ends when the lease does. If it was lost, the cause is lease.ErrLost (by errors.Is). A loss
+// on the host's side is noticed at the next renewal, within a sixth of the lifetime, or by Check. A client
 // that is cut off from the database gives its leases up before the database would.
 func (g *Grant) Context() context.Context { return g.ctx }
 
-// Check asks the database whether the lease stands, and returns lease.ErrLost if not. A relay can close
+// Check asks the database whether the lease stands, and returns lease.ErrLost if not. A relay closes
 // before word of the loss arrives, so ask before blaming a flow.
 func (g *Grant) Check(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -188,8 +189,8 @@ func (c *Client) claimOnce(ctx context.Context, w *wait) ([]*Grant, error) {
 	now, err := callIn[standing](c.session, l, "claim", fields{"id": cl.id, "pool": w.Platform, "leases": newLeaseIDs(w.Count),
 		"owner": w.Owner, "repo": w.Repo, "label": w.Label, "profile": w.Profile, "runtime": w.Runtime,
 		"folded": foldAll([]string{w.Profile, w.Runtime}), "labels": w.HostLabels, "avoid": w.Avoid})
-	for err == nil && now.Queued {
-		now, err = cl.await(ctx, w, now)
+	if err == nil && now.Queued {
+		now, err = cl.queue(ctx, w, now)
 	}
 	if err == nil && len(now.Grants) < w.Count {
 		err = store.ErrLost // a host died before the grant was read
@@ -221,6 +222,17 @@ func (cl *claim) forget() {
 
 func (cl *claim) read(ctx context.Context) (standing, error) {
 	return read[standing](ctx, cl.session, `SELECT claim_state($1, $2)`, cl.session.id, cl.id)
+}
+
+// queue returns once the claim is out of the queue, or refused.
+func (cl *claim) queue(ctx context.Context, w *wait, now standing) (_ standing, err error) {
+	cl.session.audience.Add(1)
+	defer cl.session.audience.Add(-1)
+	wake(cl.woken) // it may be granted before the connection listens
+	for err == nil && now.Queued {
+		now, err = cl.await(ctx, w, now)
+	}
+	return now, err
 }
 
 // await refuses a queued claim, or waits for news of it.

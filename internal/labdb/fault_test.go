@@ -172,12 +172,12 @@ func TestAGrantMadeWhileTheClientIsAwayIsNotMissed(t *testing.T) {
 	tend(l.agent("a", browsers(1, 1)))
 	far, network := l.behindProxy()
 	c := l.client()
-	holder, granted := l.claim(c, web(1))[0], l.enqueue(far.client(), web(1))
-	network.silent.Store(true)
-	before := network.replies.Load()
+	waiter := far.client()
+	holder, granted := l.claim(c, web(1))[0], l.enqueue(waiter, web(1))
+	l.status(waiter) // after the claim's own first read
+	network.loseNotifications.Store(true)
 	must(t, holder.Release(t.Context(), false))
-	eventually(t, "the notification is lost", func() bool { return network.replies.Load() > before && len(l.status(c).Queue) == 0 })
-	network.silent.Store(false)
+	eventually(t, "the notification is lost", func() bool { return network.notifications.Load() > 0 })
 	must(t, pgtest.Exec(l.URL, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`))
 	granted()
 }
@@ -188,11 +188,11 @@ func TestOnlyTheClaimWhoseTurnItIsHearsOfARelease(t *testing.T) {
 	far, network := l.behindProxy()
 	holder, second := l.claim(l.client(), web(1))[0], l.enqueue(l.client(), web(1))
 	l.enqueue(far.client(), web(1))
-	before := network.replies.Load()
+	before := network.notifications.Load()
 	must(t, holder.Release(t.Context(), false))
 	must(t, second()[0].Check(t.Context()))
-	if heard := network.replies.Load() - before; heard != 0 {
-		t.Errorf("the database sent the third claim %d messages", heard)
+	if heard := network.notifications.Load() - before; heard != 0 {
+		t.Errorf("the database sent the third claim %d notifications", heard)
 	}
 }
 

@@ -160,7 +160,7 @@ func (l lab) claim(c *Client, req Request) []*Grant {
 	return grants
 }
 
-// enqueue returns once req waits, with a function that waits for its grants.
+// enqueue returns once req waits and its client listens, with a function that waits for its grants.
 func (l lab) enqueue(c *Client, req Request) func() []*Grant {
 	queued, done := make(chan struct{}, 1), make(chan error, 1)
 	req.Wait, req.OnWait = time.Hour, func(string) { wake(queued) }
@@ -175,6 +175,7 @@ func (l lab) enqueue(c *Client, req Request) func() []*Grant {
 	case err := <-done:
 		l.Fatalf("the claim did not wait: %v", err)
 	}
+	l.status(c)
 	return func() []*Grant {
 		eventually(l, "the claim is granted", func() bool { return len(done) > 0 })
 		must(l, <-done)
@@ -304,7 +305,7 @@ func TestTwoLiveAgentsCannotShareAName(t *testing.T) {
 func TestAReleaseOnTheHostLeavesTheFreeingToTheAgent(t *testing.T) {
 	l := newLab(t)
 	agent, local := l.agent("a", browsers(1, 1)), l.local("a")
-	grant, slot := l.claim(l.client(), web(1))[0], l.next(agent)
+	grant, slot := l.claim(l.lasting(4*brief).client(), web(1))[0], l.next(agent)
 	must(t, grant.Check(t.Context()))
 	if seized, err := local.Seize(t.Context(), []store.Lease{slot.Lease}); err != nil || len(seized) > 0 {
 		t.Fatalf("seized %v: %v", seized, err)

@@ -10,23 +10,28 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// link is a client's one connection. It listens on a channel whenever no statement is running.
+// link is a client's one connection. It takes notifications whenever no statement is running.
 //
-// Every read is made on a connection that already listens, and each new connection counts as a
-// notification, so no wake-up is lost.
+// While it has an audience, every read is made on a connection that already listens, and each new
+// connection counts as a notification, so no wake-up is lost. Without one it stops listening, as
+// every listener in the lab adds to the cost of every notification.
 type link struct {
 	config   *pgx.ConnConfig
 	channel  string
 	notified func(payload string) // must not block; "" means that anything may have changed
 
-	turn chan struct{} // whoever has sent on it may use conn
-	conn *pgx.Conn     // nil while there is none
+	audience atomic.Int32 // how many wait for notifications; each must read after it has counted itself
+
+	turn      chan struct{} // whoever has sent on it may use what follows
+	conn      *pgx.Conn     // nil while there is none
+	listening bool
 
 	mu        sync.Mutex // guards what follows
 	users     int        // who have the turn or wait for it, the listener aside
@@ -92,10 +97,10 @@ func (l *link) count(change int) {
 	}
 }
 
-// connect is for whoever has the turn, as are query and drop.
+// connect is for whoever has the turn, as are tune, drop and query.
 func (l *link) connect(ctx context.Context) error {
 	if l.conn != nil {
-		return nil
+		return l.tune(ctx)
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectWait)
 	defer cancel()
@@ -103,15 +108,31 @@ func (l *link) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.conn = conn
+	l.conn, l.listening = conn, false
 	if err = migrate(ctx, conn); err == nil {
-		_, err = conn.Exec(ctx, "LISTEN "+pgx.Identifier{l.channel}.Sanitize())
+		err = l.tune(ctx)
 	}
 	if err != nil {
 		l.drop()
 		return err
 	}
 	l.notified("")
+	return nil
+}
+
+// tune starts or stops listening, as the audience requires.
+func (l *link) tune(ctx context.Context) error {
+	wanted, verb := l.audience.Load() > 0, "UNLISTEN "
+	if wanted == l.listening {
+		return nil
+	} else if wanted {
+		verb = "LISTEN "
+	}
+	if _, err := l.conn.Exec(ctx, verb+pgx.Identifier{l.channel}.Sanitize()); err != nil {
+		l.drop()
+		return err
+	}
+	l.listening = wanted
 	return nil
 }
 
@@ -147,7 +168,10 @@ func (l *link) listen(ctx context.Context) {
 		l.mu.Unlock()
 
 		l.turn <- struct{}{}
-		err := l.connect(waiting)
+		var err error
+		if l.conn == nil {
+			err = l.connect(waiting)
+		}
 		for err == nil {
 			failures, err = 0, l.conn.PgConn().WaitForNotification(waiting)
 		}

@@ -11,10 +11,12 @@ import (
 
 // proxy stands between clients and the test's own server, and fails as a network does.
 type proxy struct {
-	silent  atomic.Bool                       // nothing gets through, and nothing is closed
-	spoil   atomic.Pointer[func([]byte) bool] // says of a request whether its reply is to be lost, with the connection
-	lost    atomic.Int32                      // replies
-	replies atomic.Int32                      // reads from the server, notifications included
+	silent atomic.Bool                       // nothing gets through, and nothing is closed
+	spoil  atomic.Pointer[func([]byte) bool] // says of a request whether its reply is to be lost, with the connection
+	lost   atomic.Int32                      // replies
+
+	notifications     atomic.Int32
+	loseNotifications atomic.Bool
 }
 
 // behindProxy returns the same lab as seen through a new proxy.
@@ -66,7 +68,7 @@ func (p *proxy) carry(client net.Conn, target string) {
 			return true
 		})
 	}()
-	p.copy(client, server, func([]byte) bool { p.replies.Add(1); return !doomed.Load() })
+	p.copy(client, server, func([]byte) bool { return !doomed.Load() })
 	if doomed.Load() {
 		p.lost.Add(1)
 	}
@@ -78,7 +80,11 @@ func (p *proxy) copy(to io.Writer, from io.Reader, pass func([]byte) bool) {
 		if err != nil || !pass(buffer[:n]) {
 			return
 		}
-		if !p.silent.Load() {
+		isNotification := bytes.HasPrefix(buffer[:n], []byte("A\x00\x00\x00"))
+		if isNotification {
+			p.notifications.Add(1)
+		}
+		if !p.silent.Load() && (!isNotification || !p.loseNotifications.Load()) {
 			_, _ = to.Write(buffer[:n]) // the other direction meets the same error
 		}
 	}

@@ -123,7 +123,7 @@ func (s *session) alive(ctx context.Context) (*life, error) {
 func (s *session) renew(l *life) {
 	defer s.notified("")
 	defer l.expiry.Stop()
-	for {
+	for known := "0"; ; {
 		select {
 		case <-l.ctx.Done():
 			return
@@ -132,13 +132,17 @@ func (s *session) renew(l *life) {
 		if s.take(l.ctx) != nil {
 			return
 		}
-		stands, sent, err := s.persist(l.ctx, false, `SELECT renew_session($1, $2)::text`, s.id, l.number)
-		if err == nil && string(stands) == "true" {
-			l.expiry.Reset(s.trusted() - time.Since(sent))
-		} else if err == nil {
+		recalls, sent, err := s.persist(l.ctx, false, `SELECT renew_session($1, $2)::text`, s.id, l.number)
+		if err == nil && recalls == nil {
 			l.end(errExpired)
+		} else if err == nil {
+			l.expiry.Reset(s.trusted() - time.Since(sent))
 		}
 		s.give()
+		if recalls != nil && string(recalls) != known {
+			known = string(recalls)
+			s.notified("")
+		}
 	}
 }
 
@@ -205,6 +209,9 @@ func callIn[T, A any](s *session, l *life, op string, args A) (result T, err err
 		return result, errExpired
 	}
 	l.expiry.Reset(s.trusted() - time.Since(sent))
+	if s.identity.Host != "" && op != "amend" && op != "mark_up" && op != "mark_down" {
+		s.notified("") // the database does not announce a change to a host's only client, who made it
+	}
 	return result, json.Unmarshal(encoded, &result)
 }
 

@@ -42,6 +42,7 @@ func Open(ctx context.Context, settings Settings, self proc.ID) (*Store, error) 
 	if s.session, err = dial(ctx, settings, newSessionID(), fmt.Sprintf("warden_%x", sum[:16]), who, s.onNotification); err != nil {
 		return nil, err
 	}
+	s.audience.Add(1)
 	return s, nil
 }
 

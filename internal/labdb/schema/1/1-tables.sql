@@ -16,6 +16,7 @@ CREATE TABLE sessions (
 	process     jsonb,
 	kernel      text,                      -- process means something only to those who have the same
 	suspended   boolean NOT NULL DEFAULT false,
+	recalls     bigint NOT NULL DEFAULT 0, -- how many lab leases have been taken from it
 	last_call   bigint NOT NULL DEFAULT 0, -- with last_result, answers a call whose reply was lost
 	last_result jsonb
 ) WITH (fillfactor = 50);

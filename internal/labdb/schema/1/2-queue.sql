@@ -14,18 +14,14 @@ CREATE FUNCTION is_device(pool text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $
 	SELECT pool NOT IN ('port', 'loan', 'run')
 $$;
 
--- announce tells one host's clients to look again.
+-- announce tells one host's clients to look again. A notification wakes the server process of every
+-- listener, whatever its channel, so none is sent when only the caller would hear it.
 CREATE FUNCTION announce(_host text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE _revision bigint;
 BEGIN
 	UPDATE hosts SET revision = revision + 1 WHERE name = _host RETURNING revision INTO _revision;
-	PERFORM pg_notify('warden_' || left(encode(sha256(convert_to(_host, 'UTF8')), 'hex'), 32), _revision::text);
-END $$;
-
--- tell wakes one client, about one claim.
-CREATE FUNCTION tell(session text, claim text) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-	PERFORM pg_notify('warden_' || session, claim);
+	PERFORM pg_notify('warden_' || left(encode(sha256(convert_to(_host, 'UTF8')), 'hex'), 32), _revision::text)
+	WHERE EXISTS (SELECT FROM sessions WHERE host = _host AND id IS DISTINCT FROM current_setting('warden.caller', true));
 END $$;
 
 CREATE FUNCTION free_devices(_host text, _pool text) RETURNS SETOF devices LANGUAGE sql STABLE AS $$
@@ -120,7 +116,7 @@ BEGIN
 		ELSIF c.count <= (SELECT sum(room) FROM (SELECT capacity - used AS room FROM offers o
 				WHERE pool = _pool AND serving AND used < capacity AND suits(o, c) AND host <> ALL (reserved) LIMIT c.count) enough) THEN
 			PERFORM place(c, reserved);
-			PERFORM tell(c.session, c.id) WHERE c.id <> asking;
+			PERFORM pg_notify('warden_' || c.session, c.id) WHERE c.id <> asking;
 			CONTINUE;
 		ELSIF NOT hopeless(c) THEN
 			reserved := reserved || ARRAY(SELECT host FROM offers o

@@ -5,7 +5,8 @@ CREATE FUNCTION recall(l leases) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	IF l.client IS NOT NULL THEN
 		UPDATE leases SET client = NULL WHERE id = l.id;
-		PERFORM tell(l.client, l.claim), announce(l.host);
+		UPDATE sessions SET recalls = recalls + 1 WHERE id = l.client;
+		PERFORM announce(l.host);
 	END IF;
 END $$;
 
@@ -62,11 +63,14 @@ BEGIN
 	RETURN true;
 END $$;
 
-CREATE FUNCTION renew_session(_id text, _life bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+-- renew_session returns the session's recalls, or null if it has ended.
+CREATE FUNCTION renew_session(_id text, _life bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE _recalls bigint;
 BEGIN
 	PERFORM sweep();
-	UPDATE sessions SET expires = clock_timestamp() + lifetime WHERE id = _id AND life = _life AND expires > clock_timestamp();
-	RETURN FOUND;
+	UPDATE sessions SET expires = clock_timestamp() + lifetime WHERE id = _id AND life = _life AND expires > clock_timestamp()
+	RETURNING recalls INTO _recalls;
+	RETURN _recalls;
 END $$;
 
 -- call runs the function do_<op> at most once, however often it is sent, and renews the session.
@@ -82,6 +86,7 @@ BEGIN
 	IF NOT FOUND OR number <= s.last_call THEN
 		RETURN s.last_result;
 	END IF;
+	PERFORM set_config('warden.caller', _id, true);
 	EXECUTE format('SELECT %I($1, $2)', 'do_' || op) INTO result USING s, a;
 	result := coalesce(result, '{}');
 	UPDATE sessions SET last_call = number, last_result = result, expires = clock_timestamp() + lifetime WHERE id = _id;
