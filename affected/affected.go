@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"warden/config"
+	"warden/flows"
 	"warden/internal/git"
 	"warden/internal/tree"
 )
@@ -141,6 +142,7 @@ type query struct {
 	Options
 	root   string // the top of the repository, or of the file system outside one
 	inRepo bool
+	web    *flows.Web // nil unless JSON files are flows
 	// lenient passes over entries that do not exist, as today's config has some that an old commit lacks.
 	lenient bool
 	// given, unless nil, is the changes, sorted by path. Neither git nor Files is then asked.
@@ -160,6 +162,7 @@ func newQuery(opts Options) *query {
 	default:
 		q.Platforms = []string{"ios", "android"}
 	}
+	q.web = q.findWeb()
 	return q
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"warden/config"
+	"warden/flows"
 	"warden/internal/git"
 	"warden/internal/glob"
 	"warden/internal/tree"
@@ -17,13 +18,14 @@ import (
 type overlay struct {
 	flowsDir string
 	include  glob.Set
+	web      *flows.Web
 	// files and links are by real path; folders holds every folder above one of them.
 	files, links, folders map[string]bool
 }
 
 func (s *survey) overlay() *overlay {
 	o := &overlay{
-		flowsDir: s.tree.Dir(s.abs(s.Suite.FlowsDir)).Path, include: glob.Names(s.Suite.Include...),
+		flowsDir: s.tree.Dir(s.abs(s.Suite.FlowsDir)).Path, include: glob.Names(s.Suite.Include...), web: s.web,
 		files: map[string]bool{}, links: map[string]bool{}, folders: map[string]bool{},
 	}
 	// What a test imports from the app must stay as the commit has it.
@@ -78,7 +80,7 @@ func (o *overlay) covers(path string) bool {
 	}
 	rel, below := glob.Below(o.flowsDir, path)
 	ext := filepath.Ext(path)
-	return o.folders[path] || below && (ext == ".yaml" || ext == ".yml" || strings.HasSuffix(path, ".e2e"+ext) || o.include.Match(rel))
+	return o.folders[path] || below && (ext == ".yaml" || ext == ".yml" || strings.HasSuffix(path, ".e2e"+ext) || o.include.Match(rel) || o.web.IsFlow(o.flowsDir, path))
 }
 
 func (o *overlay) layOn(s *stage) error {
@@ -113,6 +115,9 @@ func (s *stage) query(today *query, changes []git.Change) *query {
 		cfg.Projects[i].Root = s.move(cfg.Projects[i].Root)
 	}
 	q.Config, q.Suite = &cfg, s.moveSuite(*q.Suite)
+	if q.web != nil {
+		q.web = &flows.Web{ModulesDir: s.move(q.web.ModulesDir), Hooks: q.web.Hooks, Shared: q.web.Shared}
+	}
 	return &q
 }
 

@@ -49,7 +49,7 @@ func (q *query) open(ctx context.Context, past past) (*survey, error) {
 	var err error
 	s.set, err = flows.Find(ctx, flows.Options{
 		Dir: q.abs(q.Suite.FlowsDir), Include: q.Suite.Include, Exclude: q.Suite.Exclude, Named: named,
-		Imports: s.project, Root: q.root, CacheDir: q.CacheDir, Removed: past.removed,
+		Web: q.web, Imports: s.project, Root: q.root, CacheDir: q.CacheDir, Removed: past.removed,
 	})
 	if err != nil {
 		return s, err

@@ -96,6 +96,8 @@ func decodeValue(at place, value hujson.Value, out reflect.Value, tag reflect.St
 		return decodePortRange(at, value, target)
 	case *Suite:
 		return decodeSuite(at, value, target)
+	case *JSON:
+		return decodeJSON(at, value, target)
 	case *Slim:
 		return decodeSlim(at, value, target)
 	case *Record:
@@ -169,7 +171,11 @@ func decodeInt(at place, value hujson.Value, out reflect.Value, tag reflect.Stru
 }
 
 func decodeDuration(at place, value hujson.Value, out *time.Duration, tag reflect.StructTag) error {
-	d, err := time.ParseDuration(strings.ReplaceAll(literal(value).String(), " ", ""))
+	written := strings.ReplaceAll(literal(value).String(), " ", "")
+	if tag.Get("ms") != "" && value.Value.Kind() == '0' {
+		written += "ms"
+	}
+	d, err := time.ParseDuration(written)
 	if err != nil || d < 0 {
 		return at.wrongType(`a duration with its unit, such as "90s" or "15m"`, value)
 	}

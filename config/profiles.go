@@ -103,11 +103,11 @@ func unshadow(suite *object, sections []string, path ...string) {
 	}
 }
 
-// overlayBatch takes only the running keys, less the runner: a batch has its own command.
+// overlayBatch takes only the running keys, less the runner and those of web flows: a batch has its own command.
 func overlayBatch(batch, profile *object, platform string) {
 	for _, layer := range []*object{profile, profile.child(platform)} {
 		for _, key := range layer.names() {
-			if _, running := keysOf(reflect.TypeFor[Run]())[key]; running && key != "runner" {
+			if _, running := keysOf(reflect.TypeFor[Run]())[key]; running && key != "runner" && !isWebKey(key) {
 				batch.merge(key, *layer.get(key))
 			}
 		}

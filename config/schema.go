@@ -1,7 +1,8 @@
 // Package config finds, evaluates and validates warden.config.ts, and owns its schema.
 //
 // The struct tags are the schema: `json` names a key, `default` gives its value when the
-// key is absent, `enum` lists its choices, `min` bounds it, `glob` checks its syntax, `short`
+// key is absent, `enum` lists its choices, `min` bounds it, `ms` lets a duration be a number of milliseconds,
+// `glob` checks its syntax, `short`
 // marks the field that a plain string stands for, and `keyed` reads an object into a list in
 // its written order. Paths and globs stay as they were written, relative to the config's folder.
 package config
@@ -143,6 +144,9 @@ type Run struct {
 	Secrets  []string `json:"secrets"`
 	Cache    bool     `json:"cache"`
 	FailFast bool     `json:"failFast"`
+	// Evidence says which attempts of an outside runner keep what the device gives. Empty is all on web, and failed elsewhere.
+	Evidence string `json:"evidence" enum:"failed,all"`
+	WebFlows
 }
 
 // Slim says whether to stop a device's idle services. It is written as true, false or { keep }.

@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -94,6 +95,8 @@ func (c *Config) validateBatch(at place, name string, batch *Batch) error {
 		return at.key("cmd").errorf(`names no program; write the words of a command, as in ["./run.sh", "{job}"]`)
 	case batch.Cmd != nil && batch.Runner != nil:
 		return at.errorf("has both cmd and runner, which mean the same; keep cmd")
+	case !reflect.ValueOf(batch.WebFlows).IsZero():
+		return at.errorf("has keys of built-in web flows, such as baseUrl, which its command would not see; move them to a suite, or use env")
 	case batch.Jobs != nil && from != JobsFrom{}:
 		return at.errorf("has both jobs and jobsFrom; keep one")
 	case from.File != "" && from.Command != "":

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"warden/devices/internal/driver"
+	"warden/internal/evidence"
 )
 
 type (
@@ -11,6 +12,8 @@ type (
 	SlimResult = driver.SlimResult
 	// Image is a golden image: a settled simulator to clone, or a snapshot to start emulators from.
 	Image = driver.Image
+	// Hierarchy is the views on a screen, in document order.
+	Hierarchy = evidence.DOM
 	// MissingToolError says that a platform's SDK or browser is not installed.
 	MissingToolError = driver.MissingToolError
 )
@@ -53,6 +56,18 @@ type Logger interface {
 	// Log marks the start of a run, and starts no process. The caller must call finish once. Given a
 	// path, it writes the last 4 MiB of the log since the mark there; given "", it reads nothing.
 	Log(ctx context.Context, id string) (finish func(ctx context.Context, path string) error, err error)
+}
+
+// Dumper is a Driver that can tell which views are on the screen.
+type Dumper interface {
+	// Hierarchy must not be called while a runner drives the device: Android serves one such client at a time.
+	Hierarchy(ctx context.Context, id string) (Hierarchy, error)
+}
+
+// Blanker is a Driver that can tell, much faster than it takes a screenshot, that a device shows nothing.
+type Blanker interface {
+	// Blank reports whether the device has nothing to show. One that does not answer has nothing.
+	Blank(ctx context.Context, id string) bool
 }
 
 // Reverser is a Driver whose devices do not share this machine's loopback.

@@ -25,6 +25,8 @@ type Options struct {
 	Named []string
 	// Imports follows the imports of test files.
 	Imports *importgraph.Project
+	// Web is nil unless JSON files are flows.
+	Web *Web
 	// Root, CacheDir and Removed are as in importgraph.Options.
 	Root, CacheDir string
 	Removed        []string
@@ -54,11 +56,16 @@ type Set struct {
 	Warnings      []string
 
 	dir string
+	web *Web
 }
 
 // ID returns the id of a flow or fragment: its path under the folder, without the extension.
+// That of a module outside the folder starts with the name of modulesDir.
 func (s *Set) ID(path string) string {
 	id := tree.Rel(s.dir, path)
+	if s.web.holds(s.dir, path) && !glob.Within(s.dir, path) {
+		id = tree.Rel(filepath.Dir(s.web.ModulesDir), path)
+	}
 	id = strings.TrimSuffix(id, filepath.Ext(id))
 	return glob.Normal(strings.TrimSuffix(id, ".e2e"))
 }
@@ -80,7 +87,7 @@ func Find(ctx context.Context, opts Options) (*Set, error) {
 		Options:   opts,
 		tree:      tree.New(opts.Root, opts.Removed),
 		cache:     filecache.Open(opts.CacheDir, opts.Root, "flows"),
-		set:       &Set{Includes: map[string][]string{}, Files: map[string]bool{}, dir: opts.Dir},
+		set:       &Set{Includes: map[string][]string{}, Files: map[string]bool{}, dir: opts.Dir, web: opts.Web},
 		documents: map[string]*document{},
 		runs:      map[string][]string{},
 	}
@@ -101,6 +108,7 @@ func Find(ctx context.Context, opts Options) (*Set, error) {
 	if len(candidates) == 0 {
 		return nil, f.noFlows(found)
 	}
+	f.followModules(candidates)
 	if err := f.followImports(ctx, candidates); err != nil {
 		return nil, err
 	}
@@ -115,6 +123,8 @@ func (f *finder) noFlows(candidates int) error {
 		return fmt.Errorf("no flows in %s: the flows and tags of its config.yaml leave out all %d file(s)", f.name(f.Dir), candidates)
 	case len(f.Include)+len(f.Exclude) > 0:
 		return fmt.Errorf("no flows in %s; check include and exclude, which are globs under that folder", f.name(f.Dir))
+	case f.Web != nil:
+		return fmt.Errorf("no flows in %s: it has no JSON flow outside modulesDir, and no YAML or *.e2e.{ts,tsx,js,mjs} file\n  name other files with include, as in [\"**/*.spec.ts\"]", f.name(f.Dir))
 	}
 	return fmt.Errorf("no flows in %s: it has no YAML or *.e2e.{ts,tsx,js,mjs} file\n  name other files with include, as in [\"**/*.spec.ts\"]", f.name(f.Dir))
 }
@@ -140,10 +150,14 @@ func (f *finder) candidates() []string {
 		if !entry.IsFile() || name == "config.yaml" || name == "config.yml" {
 			return name[0] != '.'
 		}
-		rel, id, wanted := tree.Rel(f.Dir, path), f.set.ID(path), isFlowShaped(path)
+		rel, id, wanted := tree.Rel(f.Dir, path), f.set.ID(path), isFlowShaped(path) || f.Web.IsFlow(f.Dir, path)
 		f.set.Files[path] = wanted
 		if len(f.Include) > 0 {
-			wanted = wanted && include.Match(id) || includeByExt.Match(rel) || include.Match(rel) && !slices.Contains(dataExts, filepath.Ext(name))
+			if f.Web != nil && isJSON(path) {
+				wanted = wanted && (include.Match(id) || include.Match(rel))
+			} else {
+				wanted = wanted && include.Match(id) || includeByExt.Match(rel) || include.Match(rel) && !slices.Contains(dataExts, filepath.Ext(name))
+			}
 			f.set.Files[path] = f.set.Files[path] || wanted
 		}
 		if wanted && entry.Kind == tree.File && !exclude.Match(path) && !excludeIDs.Match(id) {
@@ -197,6 +211,7 @@ func (f *finder) describe(paths []string, workspace *maestroConfig) error {
 				flow.Platforms = doc.Launches
 			}
 		}
+		f.Web.limit(&flow)
 		f.set.Flows = append(f.set.Flows, flow)
 	}
 	slices.SortFunc(f.set.Flows, func(a, b Flow) int {

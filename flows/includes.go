@@ -86,7 +86,7 @@ func (f *finder) addLinks(path string) {
 
 // followImports records the first-party imports of the test files among paths, to any depth.
 func (f *finder) followImports(ctx context.Context, paths []string) error {
-	tests := slices.DeleteFunc(slices.Clone(paths), isYAML)
+	tests := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return isYAML(path) || f.Web != nil && isJSON(path) })
 	graph, err := f.Imports.Walk(ctx, importgraph.Node, tests)
 	if err != nil {
 		return err

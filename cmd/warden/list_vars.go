@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func varsCommands() []*cobra.Command { return nil }
+func varsCommands() []*cobra.Command { return []*cobra.Command{newVarsCommand()} }

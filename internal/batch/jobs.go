@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -52,7 +51,11 @@ func commandJobs(ctx, kill context.Context, opts Options, command string, plan g
 	}
 	defer os.RemoveAll(scratch)
 	task := runner.Task{Dir: plan.Dir, Kill: kill, Track: func(int) (func(), error) { return func() {}, nil }} // nothing is leased yet
-	if task.Values, err = commandValues(plan, filepath.Join(scratch, "bin")); err != nil {
+	env, secrets, err := gate.EarlyEnv(plan, script)
+	if err != nil {
+		return list, exit.With(exit.Usage, err)
+	}
+	if task.Values, err = commandValues(plan, env, filepath.Join(scratch, "bin")); err != nil {
 		return list, err
 	}
 	for name, file := range map[string]**os.File{"out": &task.Output, "err": &task.Log} {
@@ -68,11 +71,11 @@ func commandJobs(ctx, kill context.Context, opts Options, command string, plan g
 	_, err = gate.AwaitCommand(ctx, "jobsFrom.command", p, plan.Run.Timeout)
 	p.End(runner.ShortGrace)
 	said, _ := text.ReadFile(task.Log.Name(), 1<<20)
-	fmt.Fprint(opts.Stderr, text.Lines(string(said)))
+	fmt.Fprint(opts.Stderr, text.Lines(secrets.String(string(said))))
 	if ctx.Err() != nil {
 		return list, exit.Silent(exit.Interrupted)
 	} else if err != nil {
-		return list, fmt.Errorf("%w, so no job was run\n  the command is: %s", err, command)
+		return list, fmt.Errorf("%w, so no job was run\n  the command is: %s", err, secrets.String(command))
 	}
 	output, err := os.Open(task.Output.Name())
 	if err != nil {
@@ -84,13 +87,11 @@ func commandJobs(ctx, kill context.Context, opts Options, command string, plan g
 }
 
 // commandValues puts a folder first on PATH in which `warden` is this program, whatever its name and place.
-func commandValues(plan gate.Plan, bin string) (subst.Values, error) {
+func commandValues(plan gate.Plan, env map[string]string, bin string) (subst.Values, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return subst.Values{}, err
 	}
-	env := gate.InheritedEnv()
-	maps.Copy(env, plan.Run.Env)
 	env["PATH"] = strings.TrimSuffix(bin+":"+env["PATH"], ":")
 	env["WARDEN_PLATFORM"], env["PWD"] = plan.Platform, plan.Dir
 	values := subst.Values{Names: map[string]string{subst.Platform: plan.Platform}, Env: env}

@@ -213,6 +213,10 @@ func failure(a *events.Attempt, passes int) string {
 	words := fmt.Sprintf("exit %d", a.End.ExitCode)
 	if a.End.Outcome == events.TimedOut {
 		words = "timed out"
+	} else if a.End.Flaky {
+		words = "a test failed"
+	} else if a.End.Failure != "" {
+		words = a.End.Failure + " error"
 	}
 	if place := place(a, passes); place != "" {
 		words += " in " + place
@@ -237,6 +241,8 @@ func verdict(f *events.Flow, passes int) line {
 	switch {
 	case f.Cached != "":
 		l = l.add(green, "✓").add(plain, " %s  ", f.ID).add(dim, "cached: %s", f.Cached)
+	case f.Flaky() && f.LastRed() == nil:
+		l = l.add(yellow, "✓").add(plain, " %s  ", f.ID).add(yellow, "flaky: a test passed on its retry")
 	case f.Flaky():
 		l = l.add(yellow, "✓").add(plain, " %s  ", f.ID).add(yellow, "flaky: passed on try %d", f.Last().Try+1)
 	case f.Verdict == events.Passed:

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"warden/internal/events"
+	"warden/internal/evidence"
 	"warden/internal/history"
 )
 
@@ -59,7 +61,7 @@ func (s Summary) failures() [][]line {
 			if flow.Note != "" {
 				lines = append(lines, line{}.add(dim, "  %s", flow.Note))
 			}
-			sections = append(sections, slices.Concat(lines, s.evidence(flow.LastRed().Log), s.captures(flow.LastRed().End)))
+			sections = append(sections, slices.Concat(lines, s.evidence(flow.LastRed().Log), s.failedStep(flow.LastRed()), s.captures(flow.LastRed().End)))
 		}
 	}
 	return sections
@@ -70,11 +72,36 @@ func (s Summary) heading(flow *events.Flow) line {
 	if !s.Watched {
 		return verdict(flow, s.State.Passes)
 	}
-	color, words := red, failure(flow.LastRed(), s.State.Passes)
+	color, words := red, failure(flow.Telling(), s.State.Passes)
 	if flow.Flaky() {
 		color, words = yellow, words+", before it passed"
 	}
 	return line{}.add(color, "── ").add(bold, "%s", flow.ID).add(color, " (%s)", words)
+}
+
+// failedStep tells where a built-in flow went wrong: in a red attempt the last time, else the first.
+func (s Summary) failedStep(a *events.Attempt) []line {
+	if a.Evidence == "" {
+		return nil
+	}
+	folder, err := evidence.Read(filepath.Join(s.State.Dir, a.Evidence))
+	if err != nil {
+		return nil
+	}
+	if !a.End.Flaky {
+		slices.Reverse(folder.Rounds)
+	}
+	for _, round := range folder.Rounds {
+		if step := round.Failure(); step != nil {
+			why, _, _ := strings.Cut(step.Error, "\n")
+			place := strings.TrimPrefix(step.Source, s.WorkDir+"/")
+			return []line{
+				line{}.add(dim, "  %-10s  ", fmt.Sprint("step ", step.Number)).add(bold, "%s", step.Action).add(dim, "  %s", place).cut(tailWidth),
+				line{}.add(dim, "  %-10s  ", "").add(plain, "%s", why).cut(tailWidth),
+			}
+		}
+	}
+	return nil
 }
 
 // captures names what was taken from the device.
@@ -97,7 +124,8 @@ func (s Summary) others() []line {
 	for i := range s.State.Flows {
 		switch flow := &s.State.Flows[i]; {
 		case flow.Flaky():
-			lines = append(lines, s.heading(flow), s.file("log", flow.LastRed().Log))
+			lines = append(lines, s.heading(flow))
+			lines = append(append(lines, s.failedStep(flow.Telling())...), s.file("log", flow.Telling().Log))
 		case flow.Verdict == events.NotRun, flow.Verdict == events.Passed && !s.Watched:
 			lines = append(lines, verdict(flow, s.State.Passes))
 		}

@@ -4,7 +4,6 @@ package e2e
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -19,7 +18,6 @@ import (
 	"warden/internal/narrow"
 	"warden/internal/report"
 	"warden/internal/resultcache"
-	"warden/internal/runner"
 )
 
 // Options is one `warden e2e` command line.
@@ -98,13 +96,6 @@ func prepare(ctx context.Context, opts Options, platform string, flows []affecte
 	if err != nil {
 		return nil, err
 	}
-	if len(plan.Run.Runner) == 0 {
-		return nil, errors.New("runner is not set; it is the command that runs one flow, such as\n" +
-			`  runner: ["maestro", "--device", "{udid}", "test", "{flowPath}"]`)
-	}
-	if plan.Runner, err = runner.NewArgv(plan.Run.Runner); err != nil {
-		return nil, fmt.Errorf("runner: %w", err)
-	}
 	for _, flow := range flows {
 		job := gate.Job{
 			ID: flow.ID, Path: launch.Under(cfg.Dir, flow.Path), Required: flow.Required,
@@ -115,6 +106,9 @@ func prepare(ctx context.Context, opts Options, platform string, flows []affecte
 			job.Retry = *flow.Retry
 		}
 		plan.Jobs = append(plan.Jobs, job)
+	}
+	if plan.Runner, err = newRunner(&plan); err != nil {
+		return nil, err
 	}
 	cache := &resultcache.Cache{Select: opts.Select, Flows: flows, History: opts.history(), Home: opts.Home, Refresh: opts.NoCache, Warn: opts.warn}
 	plan.Recall = func(appHash string) map[string]string { return cache.Recall(ctx, appHash) }

@@ -130,6 +130,7 @@ type AttemptStarted struct {
 	Job, Worker, Try, Pass int
 	UDID, Log, OutDir      string
 	Device, Runtime        string // the device's name and OS version
+	Evidence               string // the folder that a built-in runner writes its steps to
 }
 
 // AttemptEnded closes the job's newest attempt.
@@ -141,6 +142,9 @@ type AttemptEnded struct {
 	Screenshot string
 	DeviceLog  string
 	Videos     []string // the parts of one recording, in order
+	Evidence   string   // the folder of what the device gave after an outside runner
+	Flaky      bool     // it passed, but only on a retry of the runner's own
+	Failure    string   // assertion, action or setup, if the runner can tell
 }
 
 // Outcome is how one start of a runner ended.

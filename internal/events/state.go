@@ -42,6 +42,9 @@ type Attempt struct {
 	End AttemptEnded
 }
 
+// EvidenceFolder is empty if the attempt has none.
+func (a Attempt) EvidenceFolder() string { return cmp.Or(a.Evidence, a.End.Evidence) }
+
 // Worker is one place in the run, which holds one device at a time.
 type Worker struct {
 	Device string
@@ -94,8 +97,17 @@ func (s *State) OK() bool {
 	return !slices.ContainsFunc(s.Flows, func(f Flow) bool { return f.Required && f.Verdict != Passed })
 }
 
-// Flaky says that the flow passed after a red try.
-func (f *Flow) Flaky() bool { return f.Verdict == Passed && f.LastRed() != nil }
+// Flaky says that the flow passed after a red try, be it the gate's or the runner's own.
+func (f *Flow) Flaky() bool { return f.Verdict == Passed && f.Telling() != nil }
+
+// Telling returns the newest red attempt, else the first in which the runner tried again, else nil.
+func (f *Flow) Telling() *Attempt {
+	at := slices.IndexFunc(f.Attempts, func(a Attempt) bool { return a.End.Flaky })
+	if red := f.LastRed(); red != nil || at < 0 {
+		return red
+	}
+	return &f.Attempts[at]
+}
 
 // LastRed returns the newest attempt that counts against the flow, or nil.
 func (f *Flow) LastRed() *Attempt {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"warden/internal/events"
+	"warden/internal/evidence"
 	"warden/internal/runner"
 )
 
@@ -24,6 +25,7 @@ type attempt struct {
 	end  events.AttemptEnded
 	// finishLog ends the marked part of the device's log; nil once it has been called.
 	finishLog func(context.Context, string) error
+	closing   *closing // nil unless the device was looked at
 }
 
 func (s *deviceStation) attempt(ctx context.Context, job *entry, pass int) events.Outcome {
@@ -38,6 +40,11 @@ func (s *deviceStation) attempt(ctx context.Context, job *entry, pass int) event
 	}
 	outDir := filepath.Join(s.dir, started.OutDir)
 	err := os.MkdirAll(outDir, 0o777)
+	var steps *evidence.Writer
+	if err == nil && s.builtIn() {
+		started.Evidence = a.evidenceFolder()
+		steps, err = a.createEvidence()
+	}
 	if err == nil {
 		a.log, err = s.openLog(started.Log, events.Line{Job: job.index})
 	}
@@ -49,9 +56,17 @@ func (s *deviceStation) attempt(ctx context.Context, job *entry, pass int) event
 	s.emit(started)
 	a.markLog(ctx)
 	stopRecording := a.record(ctx)
-	death := a.judge(ctx, a.execute(ctx, s.task(jobValues(s.onDevice, job.Job, s.seq-1, pass, outDir), a.log, s.hold.Track)))
+	task, began := s.task(jobValues(s.onDevice, job.Job, s.seq-1, pass, outDir), a.log, s.hold.Track), time.Now()
+	task.Evidence, task.Secrets = steps, s.secrets
+	death := a.judge(ctx, a.execute(ctx, task))
 	a.dropLog(ctx)
 	stopRecording(death == nil)
+	a.writeClosing(ctx, began)
+	if steps != nil {
+		if err := steps.Close(); err != nil {
+			a.note("some evidence was not written: %v", err)
+		}
+	}
 	a.log.Close()
 	s.maskFiles(started.OutDir)
 	s.emit(a.end)
@@ -71,8 +86,8 @@ func (a *attempt) execute(ctx context.Context, task runner.Task) (cut error) {
 		watched <- verdict
 	}()
 	began := time.Now()
-	code, err := a.plan.Runner.Run(ctx, task)
-	a.end.ExitCode, a.end.Duration = code, time.Since(began)
+	result, err := a.plan.Runner.Run(ctx, task)
+	a.end.ExitCode, a.end.Flaky, a.end.Failure, a.end.Duration = result.ExitCode, result.Flaky, result.Failure, time.Since(began)
 	if err != nil {
 		a.end.ExitCode = cannotStart
 		a.note("the runner did not start: %v", err)
@@ -130,6 +145,7 @@ func (a *attempt) judge(ctx context.Context, cut error) (death error) {
 	switch {
 	case cut == nil && a.end.ExitCode == 0:
 		a.end.Outcome = events.Green
+		a.keepGreen(ctx)
 	case ctx.Err() != nil:
 		a.end.Outcome, death = events.Stopped, nil
 		a.note("stopped with the run")

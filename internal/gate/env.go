@@ -85,6 +85,7 @@ func (g *Gate) loadEnv() (map[string]string, error) {
 		maps.Copy(known, parsed)
 		maps.Copy(plain, parsed)
 	}
+	g.fileEnv = maps.Clone(plain)
 	maps.Copy(plain, plan.Run.Env)
 	for name, value := range plain {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
@@ -155,7 +156,7 @@ func portEnv(ports []int) map[string]string {
 
 // with returns a copy of base with more placeholders and variables.
 func with(base subst.Values, names, env map[string]string) subst.Values {
-	v := subst.Values{Names: map[string]string{}, Env: make(map[string]string, len(base.Env)+len(env))}
+	v := subst.Values{Names: map[string]string{}, Env: make(map[string]string, len(base.Env)+len(env)), Vars: base.Vars}
 	maps.Copy(v.Names, base.Names)
 	maps.Copy(v.Names, names)
 	maps.Copy(v.Env, base.Env)
@@ -166,16 +167,7 @@ func with(base subst.Values, names, env map[string]string) subst.Values {
 // runValues is what every command of a run gets.
 func (g *Gate) runValues(dir string, ports []int, leases []string, app builds.Build) (subst.Values, error) {
 	own := portEnv(ports)
-	v := with(subst.Values{Env: g.inherited}, map[string]string{subst.Platform: g.plan.Platform, subst.OutDir: dir}, nil)
-	var unset error
-	for _, name := range slices.Sorted(maps.Keys(g.env)) {
-		value, err := subst.Ports(g.env[name]).Expand(subst.Values{Env: own})
-		if err != nil {
-			unset = explainMissing("env."+name, err)
-			continue
-		}
-		v.Env[name] = value
-	}
+	v := with(subst.Values{Env: g.inherited, Vars: g.vars}, map[string]string{subst.Platform: g.plan.Platform, subst.OutDir: dir}, nil)
 	if len(ports) > 0 {
 		v.Names[subst.Port] = strconv.Itoa(ports[0])
 	}
@@ -184,6 +176,7 @@ func (g *Gate) runValues(dir string, ports []int, leases []string, app builds.Bu
 	}
 	own["WARDEN_PLATFORM"], own["WARDEN_OUT_DIR"], own["WARDEN_LEASE_IDS"] = g.plan.Platform, dir, strings.Join(leases, ",")
 	own["PWD"] = g.plan.Dir
+	unset := g.fillEnv(v, own)
 	maps.Copy(v.Env, own)
 	return v, unset
 }

@@ -19,13 +19,14 @@ const (
 
 // The folders of a run that --logs and --record copy.
 const (
-	LogsFolder   = "logs"
-	VideosFolder = "videos"
+	LogsFolder     = "logs"
+	VideosFolder   = "videos"
+	EvidenceFolder = "evidence"
 )
 
 func (a *attempt) markLog(ctx context.Context) {
 	logger, ok := a.hold.Driver().(devices.Logger)
-	if !ok {
+	if !ok || a.builtIn() { // which keeps the console with its steps
 		return
 	}
 	finish, err := logger.Log(ctx, a.device.ID)
@@ -35,7 +36,7 @@ func (a *attempt) markLog(ctx context.Context) {
 	a.finishLog = finish
 }
 
-// dropLog ends a log that no failure asked for.
+// dropLog ends a log that nothing asked for.
 func (a *attempt) dropLog(ctx context.Context) {
 	if a.finishLog != nil {
 		_ = a.finishLog(ctx, "") // nothing is read, so nothing is lost
@@ -47,6 +48,13 @@ func (a *attempt) keepEvidence(ctx context.Context) {
 	a.end.Screenshot = a.save(ctx, "screenshot", ".png", func(ctx context.Context, path string) error {
 		return a.hold.Driver().Screenshot(ctx, a.device.ID, path)
 	})
+	a.keepLog(ctx)
+	if !a.builtIn() {
+		a.look(ctx)
+	}
+}
+
+func (a *attempt) keepLog(ctx context.Context) {
 	if a.finishLog != nil {
 		a.end.DeviceLog, a.finishLog = a.save(ctx, "device log", ".device.log", a.throughMask(a.finishLog)), nil
 	}

@@ -60,6 +60,8 @@ type Plan struct {
 	// Recall may be nil. It is asked once, before any lease, with the hash of the app's build
 	// (empty when nothing is installed), and returns Job.Cached by job id.
 	Recall func(appHash string) map[string]string
+	// Vars may be nil. It returns the values of {{var.K}}, and is asked only if one is named.
+	Vars func() (map[string]string, error)
 	// KeepRuns is how many runs stay in Runs.
 	KeepRuns int
 	// Label and Repo tell others who holds the leases.
@@ -73,6 +75,8 @@ type Gate struct {
 	before, setup, after subst.Script
 	inherited            map[string]string
 	env                  map[string]string // of env and envFile
+	fileEnv              map[string]string // of envFile alone
+	vars                 map[string]string
 	secrets              *mask.Set
 }
 
@@ -88,7 +92,7 @@ func Prepare(plan Plan) (*Gate, error) {
 
 func (g *Gate) check() error {
 	plan := g.plan
-	g.learn(plan.Run.Env)
+	g.learnConfig()
 	if run := plan.Run; run.Max > 0 && run.Count > run.Max {
 		return fmt.Errorf("count %d is above max %d, so it can never be met; lower count or raise max", run.Count, run.Max)
 	}
@@ -110,15 +114,20 @@ func (g *Gate) check() error {
 	if unloaded != nil {
 		return unloaded
 	}
+	if err := g.loadVars(); err != nil {
+		return err
+	}
 	if plan.App != nil {
 		if err := builds.Check(*plan.App); err != nil {
 			return err
 		}
 	}
-	if plan.Runner == nil {
-		return nil
+	values, err := g.runValues("", slices.Repeat([]int{1}, len(plan.Run.Ports)), nil, builds.Build{Paths: []string{""}})
+	if err != nil || plan.Runner == nil {
+		return err
 	}
-	return g.rehearse()
+	g.learnCredentials(values)
+	return g.rehearse(values)
 }
 
 // Plan returns the plan, which must not be changed.
@@ -141,6 +150,11 @@ func (g *Gate) parseCommands() (err error) {
 	return err
 }
 
+func (g *Gate) builtIn() bool {
+	_, is := g.plan.Runner.(runner.BuiltIn)
+	return is
+}
+
 // workers is how many devices the run can keep busy.
 func (g *Gate) workers(jobs []Job) int {
 	if g.plan.Runner == nil {
@@ -150,12 +164,8 @@ func (g *Gate) workers(jobs []Job) int {
 }
 
 // rehearse fills in every command with made-up ports and devices, to find placeholders with no value.
-func (g *Gate) rehearse() error {
+func (g *Gate) rehearse(values subst.Values) error {
 	run := g.plan.Run
-	values, err := g.runValues("", slices.Repeat([]int{1}, len(run.Ports)), nil, builds.Build{Paths: []string{""}})
-	if err != nil {
-		return err
-	}
 	for _, s := range g.serves {
 		if _, _, err := s.command.Expand(values); err != nil {
 			return explainMissing("serve", err)
@@ -167,7 +177,7 @@ func (g *Gate) rehearse() error {
 	if _, _, err := g.before.Expand(with(values, nil, map[string]string{exportsVariable: ""})); err != nil {
 		return explainMissing("before", err)
 	}
-	err = g.checkLaterCommands(values)
+	err := g.checkLaterCommands(values)
 	// What before exports is known only once it has run; the run checks again then.
 	for err != nil && !g.before.Empty() {
 		missing, ok := errors.AsType[*subst.MissingError](err)
@@ -195,6 +205,9 @@ func (g *Gate) rehearse() error {
 func (g *Gate) checkLaterCommands(values subst.Values) error {
 	onDevice := g.deviceValues(values, 0, devices.Device{}, "", make([]int, g.plan.Run.WorkerPorts))
 	if err := g.plan.Runner.Check(jobValues(onDevice, g.plan.Jobs[0], 0, 0, "")); err != nil {
+		if g.builtIn() {
+			return explainMissing("web flows", err)
+		}
 		return explainMissing("runner", err)
 	}
 	if _, _, err := g.setup.Expand(onDevice); err != nil {

@@ -44,7 +44,8 @@ func (g *Gate) Outside() []string {
 }
 
 func (g *Gate) inheritedUsed() map[string]string {
-	return g.inheritedOf(slices.Concat(g.named(), g.plan.Run.Secrets))
+	_, filled := g.references(g.plan.Jobs...)
+	return g.inheritedOf(slices.Concat(g.named(), filled, g.plan.Run.Secrets))
 }
 
 func (g *Gate) inheritedOf(names []string) map[string]string {
@@ -89,7 +90,7 @@ func (r *run) maskLeftovers() {
 	}
 	entries, _ := os.ReadDir(r.dir) // with no folder, nothing is left
 	for _, entry := range entries {
-		if !slices.Contains([]string{LogsFolder, VideosFolder, outFolder, history.JournalName}, entry.Name()) {
+		if !slices.Contains([]string{LogsFolder, VideosFolder, EvidenceFolder, outFolder, history.JournalName}, entry.Name()) {
 			r.maskFiles(entry.Name())
 		}
 	}

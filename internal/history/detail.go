@@ -63,6 +63,8 @@ type Attempt struct {
 	Videos         []string `json:"videos,omitempty" yaml:"videos,omitempty"`
 	// Evidence is the folder that internal/evidence reads.
 	Evidence string `json:"evidence,omitempty" yaml:"evidence,omitempty"`
+	// Failure is assertion, action or setup for a built-in flow that failed.
+	Failure string `json:"failure,omitempty" yaml:"failure,omitempty"`
 }
 
 // Red reports whether the attempt counts against its flow.

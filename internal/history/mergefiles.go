@@ -38,6 +38,7 @@ func (c *copier) test(from *Run, t *Test) {
 			a.DeviceLog = c.file(from, t.Origin, "artifacts", a.DeviceLog)
 			a.Videos = c.artifacts(from, t.Origin, a.Videos)
 			a.OutDir = c.folder(from, t.Origin, a.OutDir)
+			a.Evidence = c.folder(from, t.Origin, a.Evidence)
 		}
 	}
 	t.Artifacts = c.artifacts(from, t.Origin, t.Artifacts)

@@ -130,6 +130,8 @@ func newCase(run *history.Run, test *history.Test) testCase {
 	switch {
 	case test.Cached:
 		c.Out = text.Lines("cached: " + test.Reason)
+	case flow.Flaky && !slices.ContainsFunc(flow.Attempts, history.Attempt.Red):
+		c.Out = "flaky: a test passed on its retry\n" + tail(run, test.Log)
 	case flow.Flaky:
 		c.Out = fmt.Sprintf("flaky: %s before it passed\n%s", failure(flow), tail(run, lastRed(flow).Log))
 	case test.Status == history.Passed:

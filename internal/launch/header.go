@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -9,11 +10,13 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"warden/config"
 	"warden/internal/gate"
 	"warden/internal/git"
 	"warden/internal/history"
 	"warden/internal/mask"
 	"warden/internal/record"
+	"warden/internal/report"
 )
 
 // header gathers what the record of an item says before it has run.
@@ -47,11 +50,27 @@ func header(ctx context.Context, opts Options, item Item) record.Header {
 	}
 	reasons := map[string][]history.Reason{}
 	for id, list := range selection.Reasons {
-		for _, reason := range list {
-			reasons[id] = append(reasons[id], history.Reason(reason))
-		}
+		reasons[id] = recordedReasons(list, len(selection.Reasons))
 	}
 	return record.Header{Run: run, Reasons: reasons, Secrets: g.Secrets()}
+}
+
+// A change of thousands of files gives each flow as many reasons, and a record too large to read.
+const (
+	maxFlowReasons = 20
+	maxRunReasons  = 10_000
+)
+
+// recordedReasons keeps a flow's first reasons, and counts the rest. The report has them all.
+func recordedReasons(all []report.Reason, flows int) (kept []history.Reason) {
+	limit := max(1, min(maxFlowReasons, maxRunReasons/flows))
+	for _, reason := range all[:min(len(all), limit)] {
+		kept = append(kept, history.Reason(reason))
+	}
+	if more := len(all) - limit; more > 0 {
+		kept = append(kept, history.Reason{Kind: "more", Detail: fmt.Sprintf("%d more, listed in %s", more, report.FileName)})
+	}
+	return kept
 }
 
 func suiteTree(item Item) *history.Node {
@@ -97,7 +116,7 @@ func learnAssignments(g *gate.Gate, flags []string, overrides []history.Override
 		keys := strings.Split(strings.ReplaceAll(override.Path, "__", "."), ".")
 		env := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, "env") })
 		switch name := strings.Join(keys[env+1:], "."); {
-		case env >= 0 && g.IsSecret(name):
+		case env >= 0 && g.IsSecret(name), slices.ContainsFunc(keys, config.IsCredentialKey):
 			g.Secrets().Add(override.Value)
 		case strings.HasPrefix(override.Value, "{"):
 			learnMap(g, override.Value)
@@ -111,7 +130,7 @@ func learnMap(g *gate.Gate, written string) {
 	_ = yaml.Unmarshal([]byte(written), &root) // what is not YAML has no keys
 	for nodes := []*yaml.Node{&root}; len(nodes) > 0; nodes = append(nodes[1:], nodes[0].Content...) {
 		for node, i := nodes[0], 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
-			if g.IsSecret(node.Content[i].Value) {
+			if key := node.Content[i].Value; g.IsSecret(key) || config.IsCredentialKey(key) {
 				g.Secrets().Add(node.Content[i+1].Value)
 			}
 		}

@@ -4,6 +4,7 @@ package launch
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"path/filepath"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"warden/internal/gate"
 	"warden/internal/git"
 	"warden/internal/history"
+	"warden/internal/vars"
 )
 
 // Options is the part of a command line that is about running.
@@ -60,6 +62,13 @@ func NewPlan(opts Options, from Source) (gate.Plan, error) {
 	}
 	if plan.FailFast, plan.KeepRuns = plan.Run.FailFast, defaultKeepRuns; from.Config != nil {
 		plan.KeepRuns = from.Config.KeepRuns
+	}
+	plan.Vars = func() (map[string]string, error) {
+		store, err := vars.Open(context.Background(), opts.Home, base) // it asks git one quick question
+		if err != nil {
+			return nil, err
+		}
+		return store.Values(from.Name)
 	}
 	if record := &plan.Run.Record; record.Dir != "" {
 		record.Dir = Under(from.Root, record.Dir)

@@ -151,19 +151,23 @@ func conclude(opts Options, item Item, state *events.State, recorder *record.Rec
 }
 
 func copyFolders(opts Options, item Item, state *events.State) (warnings []string) {
-	for _, each := range [][2]string{{gate.LogsFolder, opts.LogsDir}, {gate.VideosFolder, item.Gate.Plan().Run.Record.Dir}} {
-		if err := copyOut(state, each[0], each[1]); err != nil {
-			warnings = append(warnings, fmt.Sprintf("the %s were not copied to %s, and are only in the run's folder: %v", each[0], each[1], err))
+	for _, each := range []struct{ what, folder, dir, below string }{
+		{"logs", gate.LogsFolder, opts.LogsDir, ""},
+		{"evidence folders", gate.EvidenceFolder, opts.LogsDir, gate.EvidenceFolder},
+		{"videos", gate.VideosFolder, item.Gate.Plan().Run.Record.Dir, ""},
+	} {
+		if err := copyOut(state, each.folder, each.dir, each.below); err != nil {
+			warnings = append(warnings, fmt.Sprintf("the %s were not copied to %s, and are only in the run's folder: %v", each.what, each.dir, err))
 		}
 	}
 	return warnings
 }
 
-// copyOut copies one folder of a run to dir/<run id>, where no other run's files are in the way.
-func copyOut(state *events.State, folder, dir string) error {
+// copyOut copies one folder of a run to dir/<run id>/below, where no other run's files are in the way.
+func copyOut(state *events.State, folder, dir, below string) error {
 	from := filepath.Join(state.Dir, folder)
 	if _, err := os.Stat(from); dir == "" || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return os.CopyFS(filepath.Join(dir, state.ID), os.DirFS(from))
+	return os.CopyFS(filepath.Join(dir, state.ID, below), os.DirFS(from))
 }

@@ -16,8 +16,8 @@ import (
 // Stars stands in for a secret.
 const Stars = "***"
 
-// minLength is in characters. A shorter value would be found in ordinary words.
-const minLength = 4
+// MinLength is in characters. A shorter value would be found in ordinary words.
+const MinLength = 4
 
 // LooksSecret reports whether a variable's name says that its value is a secret.
 func LooksSecret(name string) bool {
@@ -34,7 +34,7 @@ type Set struct {
 // Add makes value a secret from now on, also for writers that exist. So is each of its lines, as
 // tools indent and prefix what they print, and so are its spellings in a JSON string and in a URL.
 func (s *Set) Add(value string) {
-	if utf8.RuneCountInString(value) < minLength {
+	if utf8.RuneCountInString(value) < MinLength {
 		return
 	}
 	var plain bytes.Buffer
@@ -52,7 +52,7 @@ func (s *Set) Add(value string) {
 	defer s.mu.Unlock()
 	for _, form := range forms {
 		known := slices.ContainsFunc(s.forms, func(other []byte) bool { return string(other) == form })
-		if !known && utf8.RuneCountInString(form) >= minLength {
+		if !known && utf8.RuneCountInString(form) >= MinLength {
 			s.forms = append(s.forms, []byte(form))
 		}
 	}

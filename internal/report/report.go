@@ -72,6 +72,8 @@ type Attempt struct {
 	Screenshot string         `json:"screenshot,omitempty"`
 	DeviceLog  string         `json:"deviceLog,omitempty"`
 	Videos     []string       `json:"videos,omitempty"`
+	Evidence   string         `json:"evidence,omitempty"`
+	Failure    string         `json:"failure,omitempty"`
 }
 
 // Setup is the preparing of one device.
@@ -140,7 +142,7 @@ func newFlow(f *events.Flow, reasons []Reason) Flow {
 		flow.Attempts = append(flow.Attempts, Attempt{
 			UDID: a.UDID, Worker: a.Worker, Try: a.Try, Pass: a.Pass, Outcome: a.End.Outcome, ExitCode: a.End.ExitCode,
 			DurationMs: a.End.Duration.Milliseconds(), Log: a.Log, OutDir: a.OutDir, Screenshot: a.End.Screenshot,
-			DeviceLog: a.End.DeviceLog, Videos: a.End.Videos,
+			DeviceLog: a.End.DeviceLog, Videos: a.End.Videos, Evidence: a.EvidenceFolder(), Failure: a.End.Failure,
 		})
 	}
 	if f.Verdict == events.Failed {

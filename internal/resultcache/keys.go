@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"warden/affected"
+	"warden/internal/gate"
 	"warden/internal/glob"
 	"warden/internal/tree"
 	"warden/internal/work"
@@ -60,7 +61,10 @@ func (c *Cache) keys(ctx context.Context) (map[string]key, runtime, error) {
 	}
 	shared := r.sum(key{content: string(settings)}, "", append(r.inputs.Shared, scripts(plan)...))
 	own := make([]key, len(c.Flows))
-	work.Each(len(own), func(i int) { own[i] = r.flow(shared, c.Flows[i]) })
+	work.Each(len(own), func(i int) {
+		filled := c.Gate.Filled(gate.Job{Path: tree.Abs(r.dir, c.Flows[i].Path)})
+		own[i] = combine(r.flow(shared, c.Flows[i]), key{content: fmt.Sprintf("%q", filled)})
+	})
 
 	keys := map[string]key{}
 	var sequence key

@@ -21,6 +21,7 @@ func (c *Cache) settings(device runtime) ([]byte, error) {
 	plan, suite := c.Gate.Plan(), *c.Select.Suite
 	run := plan.Run
 	run.Count, run.Max, run.Wait, run.FailFast, run.Cache, run.Secrets, run.Record = 0, 0, 0, false, false, nil, config.Record{}
+	run.Evidence = ""
 	run.EnvFile, run.Profile, run.Runtime = nil, "", "" // what they come to is in Env and Device
 	suite.Run, suite.Base, suite.Platform, suite.Precision, suite.Tags = config.Run{}, "", "", "", nil
 	// YAML, as the json tags hide some fields.

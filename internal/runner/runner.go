@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"warden/internal/evidence"
+	"warden/internal/mask"
 	"warden/internal/subst"
 )
 
@@ -20,10 +22,27 @@ type Runner interface {
 	Check(values subst.Values) error
 	// Variables returns the names of the environment that it fills in itself.
 	Variables() []string
-	// Run returns the flow's exit code, or an error if it could not start. Once ctx ends it stops
+	// Run returns how the flow ended, or an error if it could not start. Once ctx ends it stops
 	// the flow. Nothing of the flow is still running when it returns.
-	Run(ctx context.Context, task Task) (exitCode int, err error)
+	Run(ctx context.Context, task Task) (Result, error)
 }
+
+// Result is how one start of a runner ended.
+type Result struct {
+	ExitCode int
+	Flaky    bool   // it passed, but only on a retry of its own
+	Failure  string // assertion, action or setup, if the runner can tell
+}
+
+// BuiltIn is a Runner that reads the flows itself, and writes each step to Task.Evidence.
+type BuiltIn interface {
+	Runner
+	// Templates returns the texts of the flow at path in which it fills {{var.K}} and {{env.K}}.
+	Templates(path string) []Template
+}
+
+// Template is a text and where it is written.
+type Template struct{ Source, Text string }
 
 // Task is one run of a flow, or of a shell command.
 type Task struct {
@@ -35,6 +54,9 @@ type Task struct {
 	Track func(pid int) (untrack func(), err error)
 	// Kill ends when there is no time left for a graceful stop.
 	Kill context.Context
+	// Evidence and Secrets are set for a BuiltIn, which adds the secrets that it meets.
+	Evidence *evidence.Writer
+	Secrets  *mask.Set
 }
 
 // Argv is a Runner that starts a program on this machine, with no shell.
@@ -125,21 +147,21 @@ func (a *Argv) Find(dir string, values subst.Values) error {
 }
 
 // Run starts the program, waits for it, and ends whatever it left behind.
-func (a *Argv) Run(ctx context.Context, task Task) (int, error) {
+func (a *Argv) Run(ctx context.Context, task Task) (Result, error) {
 	argv, env, err := a.expand(task.Values)
 	if err != nil {
-		return 0, err
+		return Result{}, err
 	}
 	if argv[0], err = LookPath(argv[0], task.Dir, task.Values.Env["PATH"]); err != nil {
-		return 0, err
+		return Result{}, err
 	}
 	p, err := start(task, argv, env)
 	if err != nil {
-		return 0, err
+		return Result{}, err
 	}
 	code := p.Wait(ctx)
 	p.End(ShortGrace)
-	return code, nil
+	return Result{ExitCode: code}, nil
 }
 
 func (a *Argv) expand(values subst.Values) (argv, env []string, err error) {

@@ -36,6 +36,7 @@ func names() []string {
 type Values struct {
 	Names map[string]string // by placeholder
 	Env   map[string]string // the command's whole environment
+	Vars  map[string]string // for {{var.K}}; never changed
 }
 
 // Environ returns Env as exec.Cmd wants it.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/chromedp/cdproto/page"
@@ -32,6 +33,23 @@ func (d *Driver) Screenshot(ctx context.Context, id, pngPath string) error {
 		return fmt.Errorf("taking a screenshot of %s: %w", r.Name, err)
 	}
 	return driver.WritePNG(pngPath, png)
+}
+
+// Blank reports whether every page of the browser is blank.
+func (d *Driver) Blank(ctx context.Context, id string) bool {
+	r, err := d.booted(id)
+	if err != nil {
+		return true
+	}
+	ctx, cancel := driver.Deadline(ctx, d.limits.Probe)
+	defer cancel()
+	c, err := dial(ctx, r.Endpoint, nil)
+	if err != nil {
+		return true
+	}
+	defer c.close()
+	all, _ := call(ctx, c.browser(), target.GetTargets, target.GetTargetsParams{}) // a browser that does not answer has none
+	return !slices.ContainsFunc(all.TargetInfos, func(t *target.Info) bool { return t.Type == "page" && t.URL != blankURL })
 }
 
 func capture(ctx context.Context, endpoint string) ([]byte, error) {

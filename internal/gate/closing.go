@@ -1,0 +1,128 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"warden/devices"
+	"warden/internal/events"
+	"warden/internal/evidence"
+	"warden/internal/evidence/capture"
+)
+
+// closing is what a device gave of an outside runner's attempt, which becomes its only step.
+type closing struct {
+	screenshot []byte
+	dom        *evidence.DOM
+	aria       *evidence.ARIA
+	missing    []string
+}
+
+func (a *attempt) evidenceFolder() string { return EvidenceFolder + "/" + a.name }
+
+func (a *attempt) createEvidence() (*evidence.Writer, error) {
+	return evidence.Create(filepath.Join(a.dir, a.evidenceFolder()), a.secrets.String)
+}
+
+// keepGreen keeps the evidence of an outside runner's pass. Unasked, it does so only on web: a
+// phone's screenshot and hierarchy take seconds.
+func (a *attempt) keepGreen(ctx context.Context) {
+	if wanted := a.plan.Run.Evidence; a.builtIn() || wanted == "failed" || wanted == "" && a.plan.Platform != "web" {
+		return
+	}
+	ctx, cancel := a.leased(ctx)
+	defer cancel(nil)
+	if browser, ok := a.hold.Driver().(devices.Blanker); ok && browser.Blank(ctx, a.device.ID) {
+		a.keepLog(ctx) // pages that the runner has closed may have logged something
+	} else {
+		a.keepEvidence(ctx)
+	}
+	// A pass is told by its step alone: the screenshot beside the log stands for a failure.
+	if a.end.Screenshot != "" {
+		_ = os.Remove(filepath.Join(a.dir, a.end.Screenshot))
+		a.end.Screenshot = ""
+	}
+	if info, err := os.Stat(filepath.Join(a.dir, a.end.DeviceLog)); err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+		_ = os.Remove(filepath.Join(a.dir, a.end.DeviceLog))
+		a.end.DeviceLog = ""
+	}
+}
+
+// look notes the screenshot that was just saved and, on web, the page. A hung runner still has its pages then.
+func (a *attempt) look(ctx context.Context) {
+	c := &closing{}
+	a.closing = c
+	if a.end.Screenshot == "" {
+		c.missing = append(c.missing, "no screenshot: the log says why")
+	} else {
+		c.screenshot, _ = os.ReadFile(filepath.Join(a.dir, a.end.Screenshot)) // the driver has just written it
+	}
+	if a.device.CDPURL == "" {
+		return
+	}
+	page, err := capture.Page(ctx, a.device.CDPURL)
+	if len(page.DOM.Nodes) > 0 {
+		c.dom = &page.DOM
+	}
+	if err != nil {
+		c.missing = append(c.missing, fmt.Sprintf("the page was not read: %v", err))
+		return
+	}
+	c.aria = &page.ARIA
+}
+
+// writeClosing runs once the runner has ended: Android lets only one client read the hierarchy.
+func (a *attempt) writeClosing(ctx context.Context, began time.Time) {
+	c, outcome := a.closing, a.end.Outcome
+	if c == nil {
+		return
+	}
+	if dumper, ok := a.hold.Driver().(devices.Dumper); ok && outcome != events.DeviceLost && outcome != events.Stopped {
+		onLease, cancel := a.leased(ctx)
+		defer cancel(nil)
+		if dom, err := dumper.Hierarchy(onLease, a.device.ID); err != nil {
+			c.missing = append(c.missing, fmt.Sprintf("no view hierarchy: %v", err))
+		} else {
+			c.dom = &dom
+		}
+	}
+	w, err := a.createEvidence()
+	if err == nil {
+		w.Step(a.closingStep(w, began))
+		err = w.Close()
+	}
+	if err != nil {
+		a.note("no evidence: %v", err)
+		return
+	}
+	a.end.Evidence = a.evidenceFolder()
+}
+
+func (a *attempt) closingStep(w *evidence.Writer, began time.Time) evidence.Step {
+	c := a.closing
+	step := evidence.Step{
+		Round: 1, Number: 1, Action: evidence.Action{Type: evidence.Closing}, Start: began, DurationMs: a.end.Duration.Milliseconds(), Status: evidence.Failed,
+	}
+	switch a.end.Outcome {
+	case events.Green:
+		step.Status = evidence.Passed
+	case events.Red:
+		step.Error = fmt.Sprintf("the runner exited with %d", a.end.ExitCode)
+	default:
+		step.Error = fmt.Sprintf("the runner timed out after %s", a.job.Timeout)
+	}
+	if step.Missing = strings.Join(c.missing, "; "); c.screenshot != nil {
+		step.Screenshot = w.Screenshot(c.screenshot)
+	}
+	if c.dom != nil {
+		step.URL, step.DOM = c.dom.URL, w.DOM(*c.dom)
+	}
+	if c.aria != nil {
+		step.ARIA = w.ARIA(*c.aria)
+	}
+	return step
+}
