@@ -59,7 +59,7 @@ type flowKey struct{ path, platform string }
 // Those that flip most come first, then those that fail most.
 func Flows(runs []*Summary) []FlowHistory {
 	flows, places := []FlowHistory{}, map[flowKey]int{}
-	for run, result := range results(runs) {
+	for run, result := range Results(runs) {
 		key := flowKey{result.Path, result.Platform}
 		at, seen := places[key]
 		if !seen {
@@ -104,9 +104,9 @@ func ReportFlaky(runs []*Summary) FlakyReport {
 // evidence reports whether the flow really ran to a verdict.
 func (r *Result) evidence() bool { return r.Status == Failed || r.Status == Passed && !r.Cached }
 
-// results yields each result once, although a leg's may be in its own run and in several merged ones.
+// Results yields each result once, although a leg's may be in its own run and in several merged ones.
 // The merged run stands for its legs, so a verdict is the same whether or not they were kept.
-func results(runs []*Summary) iter.Seq2[*Summary, *Result] {
+func Results(runs []*Summary) iter.Seq2[*Summary, *Result] {
 	owners := map[string]*Summary{} // by leg
 	for _, run := range runs {
 		if run.Merged == nil {
@@ -173,7 +173,7 @@ func (f *FlowHistory) judge() {
 func Durations(runs []*Summary, suite, platform string) map[string]time.Duration {
 	passes, fails := map[string][]int64{}, map[string][]int64{}
 	prefix := suite + "/"
-	for _, result := range results(runs) {
+	for _, result := range Results(runs) {
 		id, inSuite := strings.CutPrefix(result.Path, prefix)
 		if !inSuite || result.Platform != platform || result.Group || !result.evidence() {
 			continue

@@ -105,13 +105,11 @@ func (s *server) apiResults(w http.ResponseWriter, _ *http.Request) error {
 		return err
 	}
 	totals := map[string]*pathTotal{}
-	for _, run := range runs {
-		for _, result := range run.Results {
-			if totals[result.Path] == nil {
-				totals[result.Path] = &pathTotal{Path: result.Path, LastStatus: result.Status, Verdict: history.Unknown, lastRun: run}
-			}
-			totals[result.Path].add(run, result.Status)
+	for run, result := range history.Results(runs) {
+		if totals[result.Path] == nil {
+			totals[result.Path] = &pathTotal{Path: result.Path, LastStatus: result.Status, Verdict: history.Unknown, lastRun: run}
 		}
+		totals[result.Path].add(run, result.Status)
 	}
 	for _, flow := range history.Flows(runs) {
 		if total := totals[flow.Path]; verdictRank(flow.Verdict) < verdictRank(total.Verdict) {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -42,6 +43,17 @@ func TestAPIDocuments(t *testing.T) {
 	expect(log+"?test=ci/unit", "broke on windows")
 	expect(log+"?service=db", "db is up")
 	expect(log, "=== ci/unit (passed, 900ms) ===\nfine on linux\n\n=== ci/unit (failed, 1500ms) ===\nbroke on windows\n\n=== service db ===\ndb is up")
+}
+
+func TestAPIResultsCountAMergedLegOnce(t *testing.T) {
+	s := newSite(t, historytest.Options{Runs: 2, NoFiles: true})
+	before := s.get("/api/results")
+	_, err := history.Open(s.dir, "").Merge([]string{s.runs[0].ID, s.runs[1].ID})
+	must(t, err)
+	const count = `"occurrences":(\d+)`
+	if after := s.get("/api/results"); !slices.Equal(matches(after, count), matches(before, count)) {
+		t.Errorf("before the merge %s, and after it %s", before, after)
+	}
 }
 
 func TestAPIRunsPassOverADamagedRecord(t *testing.T) {
