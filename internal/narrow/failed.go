@@ -74,13 +74,14 @@ func lastFailures(runs []*history.Summary, suite, platform string) (failed map[s
 	failed = map[string]string{}
 	judgedIn := map[string]string{} // by flow id
 	for _, run := range runs {
-		if run.Suite != suite || run.Status == history.Running {
+		// A merge of several suites names none.
+		if run.Suite != suite && (run.Suite != "" || run.Merged == nil) || run.Status == history.Running {
 			continue
 		}
 		results := slices.DeleteFunc(slices.Clone(run.Results), func(r history.Result) bool {
-			return r.Platform != platform || r.Group || r.Status == history.Skipped
+			return r.Platform != platform || r.Group || r.Status == history.Skipped || !strings.HasPrefix(r.Path, suite+"/")
 		})
-		if newest == "" && (len(results) > 0 || run.Variants["platform"] == platform) {
+		if newest == "" && (len(results) > 0 || run.Suite == suite && run.Variants["platform"] == platform) {
 			newest = run.ID
 		}
 		for _, result := range results {

@@ -122,6 +122,14 @@ func TestFailedReadsEveryShard(t *testing.T) {
 	equal(t, p.planned("--failed"), "a")
 	p.start("merge", red.Dir, green.Dir).wait(1)
 	equal(t, p.planned("--failed"), "a")
+
+	// A merge with another suite may be all that was imported.
+	batch := p.start("batch", "ios", "--json", "--jobs", "b", "--", "false").wait(1)
+	p.start("merge", red.Dir, green.Dir, batch.Dir).wait(1)
+	for _, dir := range []string{red.Dir, green.Dir, filepath.Join(filepath.Dir(red.Dir), filepath.Base(red.Dir)[:15]+"-merged")} {
+		_ = os.RemoveAll(dir)
+	}
+	equal(t, p.planned("--failed"), "a")
 }
 
 func TestShardsAgreeAcrossCheckoutsAndMerge(t *testing.T) {
