@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,7 +51,11 @@ func parseTimings(data []byte) (Timings, error) {
 	}
 	var plain map[string]float64
 	// Standardize blanks comments and trailing commas in place.
-	if standard, err := hujson.Standardize(append(slices.Clone(data), '\n')); err == nil && json.Unmarshal(standard, &plain) == nil && plain != nil {
+	standard, notMap := hujson.Standardize(append(slices.Clone(data), '\n'))
+	if notMap == nil {
+		notMap = json.Unmarshal(standard, &plain)
+	}
+	if notMap == nil && plain != nil {
 		timings := Timings{plain: map[string]int64{}}
 		for name, ms := range plain {
 			if ms < 0 || ms > maxMs {
@@ -61,10 +66,16 @@ func parseTimings(data []byte) (Timings, error) {
 		return timings, nil
 	}
 	var run history.Run
-	if err := yaml.Unmarshal(data, &run); err != nil || run.ID == "" {
-		return Timings{}, errors.New("it is neither a run's record nor a map to milliseconds")
+	notRun := yaml.Unmarshal(data, &run)
+	switch {
+	case notRun == nil && run.ID != "":
+		return Timings{run: &run}, nil
+	case notMap != nil && run.ID == "" && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
+		return Timings{}, fmt.Errorf("it is no map to numbers of milliseconds: %w", notMap)
+	case notRun != nil:
+		return Timings{}, fmt.Errorf("it is no run's record: %.300s", notRun.Error())
 	}
-	return Timings{run: &run}, nil
+	return Timings{}, errors.New("it is neither a run's record nor a map to milliseconds")
 }
 
 // On returns the durations that hold on a platform, by the name that the file has for each. Those of
