@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -67,7 +68,11 @@ func (f *packFlags) send(cmd *cobra.Command, pack func(context.Context, *history
 		}{1, packed})
 	}
 	for _, name := range packed.Omitted {
-		cmd.PrintErrf("left out %s: it is a link or a special file\n", text.Line(name))
+		why := "it is a link or a special file"
+		if strings.HasSuffix(name, "/") {
+			why = "warden was killed before it could mask secrets there"
+		}
+		cmd.PrintErrf("left out %s: %s\n", text.Line(name), why)
 	}
 	cmd.PrintErrf("packed run %s (%s)\n", packed.Run, share.Size(packed.Bytes))
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), text.Line(packed.Location))

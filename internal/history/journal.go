@@ -197,3 +197,14 @@ func (r *Run) abort() {
 		}
 	}
 }
+
+// UnmaskedFolders lists each {outDir} that a runner was writing when warden was killed. Its files are masked
+// only as an attempt ends, so these may hold secrets.
+func (r *Run) UnmaskedFolders() (folders []string) {
+	for _, t := range r.Tests {
+		if d := t.Warden; d != nil && d.Note == killedNote && len(d.Attempts) > 0 && d.Attempts[len(d.Attempts)-1].Outcome == "stopped" {
+			folders = append(folders, d.Attempts[len(d.Attempts)-1].OutDir)
+		}
+	}
+	return folders
+}

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -26,7 +27,7 @@ type Packed struct {
 	Run      string   `json:"run"`
 	Location string   `json:"location"`
 	Bytes    int64    `json:"bytes"`
-	Omitted  []string `json:"omitted"` // links, sockets and the like
+	Omitted  []string `json:"omitted"` // links, sockets and the like, and with a final / folders that were never masked
 }
 
 // PackFile writes a run's archive to file, whole or not at all. An empty name or a folder gets the usual name.
@@ -66,11 +67,12 @@ func finished(run *history.Run) error {
 
 // packer reads through root, so that not even a link that appears meanwhile leads out of the run.
 type packer struct {
-	run     *history.Run
-	root    *os.Root
-	archive archiveWriter
-	self    fs.FileInfo // the archive, which may lie in the run's folder
-	omitted []string
+	run      *history.Run
+	root     *os.Root
+	archive  archiveWriter
+	self     fs.FileInfo // the archive, which may lie in the run's folder
+	unmasked []string    // folders that may hold secrets
+	omitted  []string
 }
 
 func pack(ctx context.Context, run *history.Run, to *os.File, format func(io.Writer) archiveWriter) (Packed, error) {
@@ -79,7 +81,7 @@ func pack(ctx context.Context, run *history.Run, to *os.File, format func(io.Wri
 		return Packed{}, err
 	}
 	defer root.Close()
-	p := packer{run: run, root: root, archive: format(to), omitted: []string{}}
+	p := packer{run: run, root: root, archive: format(to), unmasked: run.UnmaskedFolders(), omitted: []string{}}
 	if p.self, err = to.Stat(); err != nil {
 		return Packed{}, err
 	}
@@ -103,6 +105,9 @@ func (p *packer) add(ctx context.Context, name string, entry fs.DirEntry) error 
 	}
 	header := &tar.Header{Name: path.Join(p.run.ID, name), ModTime: info.ModTime(), Mode: 0o644}
 	switch {
+	case info.IsDir() && slices.Contains(p.unmasked, name):
+		p.omitted = append(p.omitted, name+"/")
+		return fs.SkipDir
 	case info.IsDir():
 		header.Typeflag, header.Name, header.Mode = tar.TypeDir, header.Name+"/", 0o755
 		return p.archive.WriteHeader(header)

@@ -89,3 +89,15 @@ func TestADaemonThatHoldsTheLogDoesNotHoldTheRun(t *testing.T) {
 	}
 	equal(t, []string{r.file(r.Flows[0].Attempts[0].Log)}, "*** hush")
 }
+
+func TestAKilledRunsArchiveHoldsNoSecret(t *testing.T) {
+	p := newProject(t, keys{"env": keys{"TOKEN": "hush-one"}, "runner": sh(`echo $TOKEN > {outDir}/note; ` + hang)}, "a")
+	killed := p.start("e2e", "--all")
+	p.untilLines("started", 1)
+	killed.signal(syscall.SIGKILL)
+	killed.wait(-1)
+	contains(t, p.start("archive", "pack", "-o", "run.tgz").wait(0).stderr, "left out out/000-a-0/")
+	p.start("archive", "import", "run.tgz", "--dir", "elsewhere").wait(0)
+	expectNoneBelow(t, p.dir+"/elsewhere", "hush")
+	p.start("gc").wait(0) // ends the runner that was left
+}
