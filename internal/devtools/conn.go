@@ -41,7 +41,7 @@ func Dial(ctx context.Context, endpoint string, onEvent func(*cdproto.Message)) 
 	socket, err := remote.DialContext(ctx, endpoint)
 	if err != nil {
 		if ctx.Err() != nil {
-			err = ended(ctx)
+			err = Ended(ctx)
 		}
 		return nil, fmt.Errorf("connecting to the browser: %w", err)
 	}
@@ -99,12 +99,12 @@ func (c *Conn) await(ctx context.Context, reply <-chan *cdproto.Message) (jsonv2
 	case <-c.lost:
 		return nil, ErrLost
 	case <-ctx.Done():
-		return nil, ended(ctx)
+		return nil, Ended(ctx)
 	}
 }
 
-// ended returns an error that matches both ctx.Err and its cause.
-func ended(ctx context.Context) error {
+// Ended returns an error that matches both ctx.Err and its cause.
+func Ended(ctx context.Context) error {
 	if cause := context.Cause(ctx); errors.Is(cause, ctx.Err()) {
 		return cause
 	}

@@ -71,7 +71,7 @@ func (s *step) await(ctx context.Context, start time.Time) (outcome, error) {
 			return last, explain(limited, err)
 		}
 		last, s.found = seen, seen.Target
-		if s.password = seen.Password; s.password && s.types(s.Type) {
+		if s.password = seen.Password; s.password && types(s.Type) {
 			s.addSecret(s.Value)
 		}
 		switch {

@@ -36,9 +36,10 @@ type browser struct {
 	current  *tab // the last clean one
 	kept     *tab
 
-	mu    sync.Mutex // guards the rest, and conn until it is set
-	tabs  map[target.SessionID]*tab
-	stray error // the first navigation that Confine stopped since it was last asked
+	mu      sync.Mutex // guards the rest, and conn until it is set
+	tabs    map[target.SessionID]*tab
+	stray   error       // a navigation that Confine stopped, until a step has failed for it
+	onStray func(error) // ends the present step
 }
 
 // connect calls lost when the browser goes.
@@ -96,13 +97,23 @@ func (b *browser) admit(e *fetch.EventRequestPaused) {
 		frame, err := devtools.Call(context.Background(), b.conn.Browser(), target.GetTargetInfo, target.GetTargetInfoParams{TargetID: target.ID(e.FrameID)})
 		if err == nil && frame.TargetInfo.Type != "iframe" {
 			b.mu.Lock()
-			b.stray = outside
+			if b.stray = outside; b.onStray != nil {
+				b.onStray(outside)
+			}
 			b.mu.Unlock()
 			devtools.Send(b.conn.Browser(), fetch.FailRequest, fetch.FailRequestParams{RequestID: e.RequestID, ErrorReason: network.ErrorReasonAborted})
 			return
 		}
 	}
 	devtools.Send(b.conn.Browser(), fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: e.RequestID})
+}
+
+// guard returns a context that ends when Confine stops a navigation.
+func (b *browser) guard(ctx context.Context) context.Context {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	ctx, b.onStray = context.WithCancelCause(ctx)
+	return ctx
 }
 
 func (b *browser) strayed() (err error) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"warden/internal/devtools"
 	"warden/internal/evidence"
 	"warden/internal/mask"
 	"warden/internal/text"
@@ -132,8 +133,14 @@ func (r *run) all(ctx context.Context, tests []format.Test) error {
 	return err
 }
 
-// halted returns why ctx has ended. A lost browser is never mistaken for Ctrl+C.
-func halted(ctx context.Context) error { return context.Cause(ctx) }
+// halted returns why ctx has ended, or nil. It matches ctx.Err, by which callers tell Ctrl+C,
+// unless it was the browser that went.
+func halted(ctx context.Context) error {
+	if cause := context.Cause(ctx); ctx.Err() == nil || errors.Is(cause, devtools.ErrLost) {
+		return cause
+	}
+	return devtools.Ended(ctx)
+}
 
 // fail keeps the first failure, and its page.
 func (r *run) fail(where string, err error) {
@@ -186,8 +193,8 @@ func (r *run) test(ctx context.Context, test format.Test) error {
 			return nil
 		}
 		r.logf("trying again (%d of %d)", try+1, retries)
-		if err := sleep(ctx, r.RetryDelay); err != nil {
-			return err
+		if sleep(ctx, r.RetryDelay) != nil {
+			return halted(ctx)
 		}
 		r.recorder.nextRound()
 	}

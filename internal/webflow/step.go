@@ -46,7 +46,7 @@ func (r *run) steps(ctx context.Context, t *tab, at place, actions []format.Acti
 func (r *run) step(ctx context.Context, t *tab, at place, written format.Action) error {
 	s := &step{run: r, tab: t}
 	// Until its element is found, a value to type may be a password.
-	takesValue := s.types(written.Type) || written.Type == "assert_input_value"
+	takesValue := types(written.Type) || written.Type == "assert_input_value"
 	shown := evidence.Action{Type: written.Type, Selector: written.Selector, Text: written.Text}
 	if !takesValue {
 		shown.Value = written.Value
@@ -107,6 +107,7 @@ func (r *run) excerpt(s string) string {
 func (s *step) retry(ctx context.Context, at place) (retries int, err error) {
 	ctx, cancel := s.tab.bind(ctx)
 	defer cancel()
+	ctx = s.browser.guard(ctx)
 	allowed := *cmp.Or(s.Action.Retries, &s.ActionRetries)
 	if at.hook != "" {
 		allowed = 0
@@ -134,7 +135,7 @@ func explain(ctx context.Context, err error) error {
 	return err
 }
 
-func (*step) types(action string) bool {
+func types(action string) bool {
 	return action == "type" || action == "fill" || action == "type_react"
 }
 

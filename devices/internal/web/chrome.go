@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"warden/devices/internal/driver"
+	"warden/internal/devtools"
 )
 
-const blankURL = "about:blank"
+const blankURL = devtools.BlankURL
 
 var (
 	// Chrome comes first: Ubuntu's chromium is a snap, which may not write under ~/.warden.

@@ -1,19 +1,22 @@
 package web
 
 import (
+	"context"
 	"errors"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/cdp/jsonv2"
 
 	"warden/devices/internal/driver"
+	"warden/internal/devtools"
 )
 
-func rawMessage(method, params string) *cdproto.Message {
-	return &cdproto.Message{Method: cdproto.MethodType(method), Params: []byte(params)}
+func doRaw(ctx context.Context, c *devtools.Conn, method, params string) error {
+	return devtools.Do(ctx, c.Browser(), cdp.Command[jsonv2.Value, devtools.None]{Method: method}, jsonv2.Value(params))
 }
 
 func TestProfiles(t *testing.T) {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,13 +9,13 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto"
-	"github.com/chromedp/cdproto/cdp/jsonv2"
 	cdplog "github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 
 	"warden/devices/internal/driver"
+	"warden/internal/devtools"
 )
 
 // drainWait is how long the pages get to deliver their last messages; a hung one never does.
@@ -27,7 +26,7 @@ const drainWait = time.Second
 type console struct {
 	log   driver.Tail
 	since time.Time
-	conn  *conn
+	conn  *devtools.Conn
 
 	mu       sync.Mutex // guards followed
 	followed map[target.ID]*follower
@@ -36,7 +35,7 @@ type console struct {
 // follower is the session of one page or worker, once ready is closed.
 type follower struct {
 	ready   chan struct{}
-	session session
+	session devtools.Session
 }
 
 // Log collects the console messages, uncaught errors and failed requests of every page until finish.
@@ -48,18 +47,18 @@ func (d *Driver) Log(ctx context.Context, id string) (finish func(ctx context.Co
 	limited, cancel := driver.Deadline(ctx, d.limits.Probe)
 	defer cancel()
 	c := &console{log: driver.Tail{Limit: driver.LogLimit}, since: time.Now(), followed: map[target.ID]*follower{}}
-	if c.conn, err = dial(limited, r.Endpoint, c.hear); err != nil {
+	if c.conn, err = devtools.Dial(limited, r.Endpoint, c.hear); err != nil {
 		return nil, driver.Dead(ctx, id, err)
 	}
-	if err := do(limited, c.conn.browser(), target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true}); err != nil {
-		c.conn.close()
+	if err := devtools.Do(limited, c.conn.Browser(), target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true}); err != nil {
+		c.conn.Close()
 		return nil, driver.Dead(ctx, id, err)
 	}
 	d.consoles.Store(id, c)
 	return func(ctx context.Context, path string) error {
 		d.consoles.CompareAndDelete(id, c)
 		if path == "" {
-			c.conn.close()
+			c.conn.Close()
 			return nil
 		}
 		c.end(ctx)
@@ -76,11 +75,11 @@ func (d *Driver) endConsole(ctx context.Context, id string) {
 
 // end hears what the pages have logged so far, and disconnects.
 func (c *console) end(ctx context.Context) {
-	defer c.conn.close()
+	defer c.conn.Close()
 	ctx, cancel := driver.Deadline(ctx, drainWait)
 	defer cancel()
 	// A reply comes after every earlier event of its session. Without one, what was heard must do.
-	_, _ = pages(ctx, c.conn)
+	_, _ = devtools.Pages(ctx, c.conn)
 	var drained sync.WaitGroup
 	defer drained.Wait()
 	c.mu.Lock()
@@ -89,7 +88,7 @@ func (c *console) end(ctx context.Context) {
 		drained.Go(func() {
 			select {
 			case <-f.ready:
-				_ = do(ctx, f.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"})
+				_ = devtools.Do(ctx, f.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"})
 			case <-ctx.Done():
 			}
 		})
@@ -111,8 +110,8 @@ func (c *console) follow(info *target.Info) {
 		defer close(f.ready)
 		ctx := context.Background() // these calls end with the connection
 		var err error
-		if f.session, err = c.conn.attach(ctx, info.TargetID); err == nil {
-			_ = errors.Join(do(ctx, f.session, runtime.Enable, none{}), do(ctx, f.session, cdplog.Enable, none{})) // the page may have closed
+		if f.session, err = c.conn.Attach(ctx, info.TargetID); err == nil {
+			_ = errors.Join(devtools.Do(ctx, f.session, runtime.Enable, devtools.None{}), devtools.Do(ctx, f.session, cdplog.Enable, devtools.None{})) // the page may have closed
 		}
 	}()
 }
@@ -130,43 +129,16 @@ func (c *console) hear(msg *cdproto.Message) {
 		delete(c.followed, e.TargetID)
 	case *target.EventTargetCrashed:
 		c.print(time.Now(), "crash", "the page's process ended: "+e.Status)
-	case *runtime.EventConsoleAPICalled:
-		words := make([]string, len(e.Args))
-		for i, arg := range e.Args {
-			words[i] = describeValue(arg)
+	default:
+		if m, ok := devtools.MessageOf(event); ok {
+			c.print(m.Time, strings.TrimPrefix(m.Source+"."+m.Level, "."), m.Text)
 		}
-		c.print(timeOf(e.Timestamp), "console."+string(e.Type), strings.Join(words, " "))
-	case *runtime.EventExceptionThrown:
-		c.print(timeOf(e.Timestamp), "error", e.ExceptionDetails.Text+" "+describeValue(e.ExceptionDetails.Exception))
-	case *cdplog.EventEntryAdded:
-		c.print(timeOf(e.Entry.Timestamp), string(e.Entry.Source)+"."+string(e.Entry.Level), e.Entry.Text+" "+e.Entry.URL)
 	}
 }
-
-func timeOf(t runtime.Timestamp) time.Time { return time.UnixMicro(int64(t * 1000)) }
 
 // print leaves out what a page repeats from an earlier pass.
 func (c *console) print(at time.Time, kind, message string) {
 	if !at.Before(c.since) {
 		fmt.Fprintf(&c.log, "%s %s %s\n", at.Format("15:04:05.000"), kind, strings.TrimSpace(message))
 	}
-}
-
-// describeValue words a value as DevTools does before it is expanded. An Error's description has its stack.
-func describeValue(v *runtime.RemoteObject) string {
-	if v == nil {
-		return ""
-	}
-	var s string
-	if v.Type == "string" && jsonv2.Unmarshal(v.Value, &s, chromedp.DefaultUnmarshalOptions) == nil {
-		return s
-	}
-	if v.Preview == nil || v.Subtype == "error" {
-		return cmp.Or(v.Description, string(v.Value), string(v.Type))
-	}
-	fields := make([]string, len(v.Preview.Properties))
-	for i, p := range v.Preview.Properties {
-		fields[i] = p.Name + ": " + p.Value
-	}
-	return v.Description + " {" + strings.Join(fields, ", ") + "}"
 }

@@ -73,7 +73,7 @@ func TestTheConsoleLog(t *testing.T) {
 		p.eval(`console.log("about to ask")`)
 		await("about to ask")
 		p.block(`alert("sure?")`)
-		p.conn.close()
+		p.Conn.Close()
 		must(t, l.d.Screenshot(t.Context(), l.id, filepath.Join(t.TempDir(), "shot.png")))
 	})
 	if strings.Contains(third, "the end") || !strings.Contains(third, "about to ask") {

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
 	"warden/devices/internal/driver"
+	"warden/internal/devtools"
 )
 
 // size is that of a page, in CSS pixels.
@@ -53,34 +53,18 @@ func parseProfile(profile string) (string, size, error) {
 	return given.String(), given, nil
 }
 
-// resize sizes a page's window, which lasts beyond this connection and holds for every client.
-// An emulated viewport would end with the connection, and --window-size cannot go below 500.
-func resize(ctx context.Context, c *conn, page target.ID, to size) error {
-	window, err := call(ctx, c.browser(), browser.GetWindowForTarget, browser.GetWindowForTargetParams{TargetID: page})
-	if err != nil {
-		return err
-	}
-	if window.Bounds != nil && window.Bounds.WindowState != browser.WindowStateNormal {
-		normal := &browser.Bounds{WindowState: browser.WindowStateNormal}
-		if err := do(ctx, c.browser(), browser.SetWindowBounds, browser.SetWindowBoundsParams{WindowID: window.WindowID, Bounds: normal}); err != nil {
-			return err
-		}
-	}
-	return do(ctx, c.browser(), browser.SetContentsSize, browser.SetContentsSizeParams{WindowID: window.WindowID, Width: to.width, Height: to.height})
-}
-
 // fit resizes a page until the page itself reports the size, as a new window's bars settle late.
-func fit(ctx context.Context, c *conn, page target.ID, to size) error {
-	s, err := c.attach(ctx, page)
+func fit(ctx context.Context, c *devtools.Conn, page target.ID, to size) error {
+	s, err := c.Attach(ctx, page)
 	if err != nil {
 		return err
 	}
 	got := "unknown"
 	err = driver.Poll(ctx, 20*time.Millisecond, func() (bool, error) {
-		if err := resize(ctx, c, page, to); err != nil {
+		if err := devtools.Resize(ctx, c, page, to.width, to.height); err != nil {
 			return false, err
 		}
-		measured, err := call(ctx, s, runtime.Evaluate, runtime.EvaluateParams{Expression: `innerWidth + "x" + innerHeight`})
+		measured, err := devtools.Call(ctx, s, runtime.Evaluate, runtime.EvaluateParams{Expression: `innerWidth + "x" + innerHeight`})
 		if err == nil {
 			got = strings.Trim(string(measured.Result.Value), `"`)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 
 	"warden/devices/internal/driver"
+	"warden/internal/devtools"
 )
 
 const (
@@ -175,14 +176,14 @@ func (d *Driver) start(ctx context.Context, r *driver.Record) error {
 
 // prepare waits for a new browser's page and sizes it.
 func (d *Driver) prepare(ctx context.Context, endpoint string, pageSize size) error {
-	c, err := dial(ctx, endpoint, nil)
+	c, err := devtools.Dial(ctx, endpoint, nil)
 	if err != nil {
 		return err
 	}
-	defer c.close()
+	defer c.Close()
 	var open []target.ID
 	err = driver.Poll(ctx, 10*time.Millisecond, func() (bool, error) {
-		open, err = pages(ctx, c)
+		open, err = devtools.Pages(ctx, c)
 		return len(open) > 0, err
 	})
 	if err != nil {
@@ -207,10 +208,10 @@ func (d *Driver) Health(ctx context.Context, id string) error {
 	}
 	probe, cancel := driver.Deadline(ctx, d.limits.Probe)
 	defer cancel()
-	c, err := dial(probe, r.Endpoint, nil)
+	c, err := devtools.Dial(probe, r.Endpoint, nil)
 	if err == nil {
-		defer c.close()
-		err = do(probe, c.browser(), browser.GetVersion, none{})
+		defer c.Close()
+		err = devtools.Do(probe, c.Browser(), browser.GetVersion, devtools.None{})
 	}
 	return driver.Dead(ctx, id, err)
 }

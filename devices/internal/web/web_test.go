@@ -23,6 +23,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 
 	"warden/devices/internal/driver"
+	"warden/internal/devtools"
 )
 
 // lab is one booted browser and what a flow would do to it.
@@ -67,7 +68,7 @@ func (l lab) reset() { l.t.Helper(); must(l.t, l.d.Reset(l.t.Context(), l.id)) }
 
 // tab is a page as a runner sees it, over a connection of its own.
 type tab struct {
-	session
+	devtools.Session
 	t    testing.TB
 	ctx  context.Context
 	page target.ID
@@ -78,14 +79,14 @@ func (l lab) connect() tab {
 	l.t.Helper()
 	ctx, cancel := context.WithTimeout(l.t.Context(), time.Minute)
 	l.t.Cleanup(cancel)
-	c, err := dial(ctx, l.record().Endpoint, nil)
+	c, err := devtools.Dial(ctx, l.record().Endpoint, nil)
 	must(l.t, err)
-	l.t.Cleanup(c.close)
-	open, err := pages(ctx, c)
+	l.t.Cleanup(c.Close)
+	open, err := devtools.Pages(ctx, c)
 	if err != nil || len(open) != 1 {
 		l.t.Fatalf("pages %v, %v; want one", open, err)
 	}
-	s, err := c.attach(ctx, open[0])
+	s, err := c.Attach(ctx, open[0])
 	must(l.t, err)
 	return tab{s, l.t, ctx, open[0]}
 }
@@ -93,21 +94,21 @@ func (l lab) connect() tab {
 func (p tab) open(params target.CreateTargetParams) tab {
 	p.t.Helper()
 	params.URL = blankURL
-	created, err := call(p.ctx, p.conn.browser(), target.CreateTarget, params)
+	created, err := devtools.Call(p.ctx, p.Conn.Browser(), target.CreateTarget, params)
 	must(p.t, err)
 	p.page = created.TargetID
-	p.session, err = p.conn.attach(p.ctx, p.page)
+	p.Session, err = p.Conn.Attach(p.ctx, p.page)
 	must(p.t, err)
 	return p
 }
 
 func (p tab) close() {
-	must(p.t, do(p.ctx, p.conn.browser(), target.CloseTarget, target.CloseTargetParams{TargetID: p.page}))
+	must(p.t, devtools.Do(p.ctx, p.Conn.Browser(), target.CloseTarget, target.CloseTargetParams{TargetID: p.page}))
 }
 
 func (p tab) eval(expression string) string {
 	p.t.Helper()
-	got, err := call(p.ctx, p.session, runtime.Evaluate, runtime.EvaluateParams{Expression: expression, AwaitPromise: new(true)})
+	got, err := devtools.Call(p.ctx, p.Session, runtime.Evaluate, runtime.EvaluateParams{Expression: expression, AwaitPromise: new(true)})
 	must(p.t, err)
 	if got.ExceptionDetails != nil {
 		p.t.Fatalf("%s: %s", expression, got.Result.Description)
@@ -117,14 +118,14 @@ func (p tab) eval(expression string) string {
 
 func (p tab) visit(url string) {
 	p.t.Helper()
-	must(p.t, do(p.ctx, p.session, page.Navigate, page.NavigateParams{URL: url}))
+	must(p.t, devtools.Do(p.ctx, p.Session, page.Navigate, page.NavigateParams{URL: url}))
 	p.eval(`new Promise(done => document.readyState == "complete" ? done() : addEventListener("load", done))`)
 }
 
 // block runs a script that never yields, and returns once the page is stuck in it.
 func (p tab) block(script string) {
 	p.eval("setTimeout(() => {" + script + "})")
-	for answers(p.ctx, p.session) {
+	for answers(p.ctx, p.Session) {
 		time.Sleep(5 * time.Millisecond)
 	}
 }
@@ -182,10 +183,10 @@ func TestALaterClientGetsTheProfilesSize(t *testing.T) {
 			p.visit(url)
 			expect(t, "new tab", p.eval(viewport), want)
 
-			window, err := call(p.ctx, p.conn.browser(), browser.GetWindowForTarget, browser.GetWindowForTargetParams{TargetID: p.page})
+			window, err := devtools.Call(p.ctx, p.Conn.Browser(), browser.GetWindowForTarget, browser.GetWindowForTargetParams{TargetID: p.page})
 			must(t, err)
 			full := &browser.Bounds{WindowState: browser.WindowStateFullscreen}
-			must(t, do(p.ctx, p.conn.browser(), browser.SetWindowBounds, browser.SetWindowBoundsParams{WindowID: window.WindowID, Bounds: full}))
+			must(t, devtools.Do(p.ctx, p.Conn.Browser(), browser.SetWindowBounds, browser.SetWindowBoundsParams{WindowID: window.WindowID, Bounds: full}))
 			l.reset()
 			p = l.connect()
 			p.visit(url)
@@ -213,7 +214,7 @@ func TestReset(t *testing.T) {
 		},
 		"every page is closed": func(p tab) { p.visit(first); p.eval(fill); p.close() },
 		"windows and contexts are left open": func(p tab) {
-			private, err := call(p.ctx, p.conn.browser(), target.CreateBrowserContext, target.CreateBrowserContextParams{})
+			private, err := devtools.Call(p.ctx, p.Conn.Browser(), target.CreateBrowserContext, target.CreateBrowserContextParams{})
 			must(p.t, err)
 			p.open(target.CreateTargetParams{NewWindow: new(true)}).visit(second)
 			p.open(target.CreateTargetParams{BrowserContextID: private.BrowserContextID}).visit(first)
@@ -221,7 +222,7 @@ func TestReset(t *testing.T) {
 		"a pop-up is in front": func(p tab) {
 			p.visit(first)
 			popup := runtime.EvaluateParams{Expression: `void open("/", "", "width=250,height=250")`, UserGesture: new(true)}
-			must(p.t, do(p.ctx, p.session, runtime.Evaluate, popup))
+			must(p.t, devtools.Do(p.ctx, p.Session, runtime.Evaluate, popup))
 		},
 		"a dialog is open": func(p tab) { p.visit(first); p.eval(fill); p.block("alert(1)") },
 		"the page is hung": func(p tab) { p.visit(first); p.eval(fill); p.block("for (;;);") },
@@ -232,7 +233,7 @@ func TestReset(t *testing.T) {
 			l.reset()
 			p := l.connect()
 			flow(p)
-			p.conn.close()
+			p.Conn.Close()
 			l.reset()
 			p = l.connect()
 			expect(t, "page", p.eval("location.href"), blankURL)
@@ -259,11 +260,11 @@ func TestResetEmptiesTheHTTPCache(t *testing.T) {
 func TestResetSkipsOnlyAnUntouchedBrowser(t *testing.T) {
 	l, url := boot(t, ""), site(t)
 	ctx := t.Context()
-	c, err := dial(ctx, l.record().Endpoint, nil)
+	c, err := devtools.Dial(ctx, l.record().Endpoint, nil)
 	must(t, err)
-	defer c.close()
+	defer c.Close()
 	current := func() string {
-		id, err := lastPage(ctx, l.record().Endpoint)
+		id, err := devtools.LastPage(ctx, httpURL(l.record().Endpoint))
 		must(t, err)
 		return string(id)
 	}
@@ -274,14 +275,14 @@ func TestResetSkipsOnlyAnUntouchedBrowser(t *testing.T) {
 	expect(t, "the page of an untouched browser", current(), before)
 
 	cookie := fmt.Sprintf(`{"cookies":[{"name":"a","value":"1","url":%q}]}`, url)
-	_, err = c.roundTrip(ctx, rawMessage(storage.CommandSetCookies, cookie))
+	err = doRaw(ctx, c, storage.CommandSetCookies, cookie)
 	must(t, err)
 	l.reset()
-	if left, err := call(ctx, c.browser(), storage.GetCookies, storage.GetCookiesParams{}); err != nil || len(left.Cookies) > 0 {
+	if left, err := devtools.Call(ctx, c.Browser(), storage.GetCookies, storage.GetCookiesParams{}); err != nil || len(left.Cookies) > 0 {
 		t.Errorf("a cookie set with no page: %v, %v", left.Cookies, err)
 	}
 
-	aside := tab{session: c.browser(), t: t, ctx: ctx}.open(target.CreateTargetParams{})
+	aside := tab{Session: c.Browser(), t: t, ctx: ctx}.open(target.CreateTargetParams{})
 	aside.visit(url)
 	aside.eval(fill)
 	aside.close()
@@ -295,7 +296,7 @@ func TestResetSkipsOnlyAnUntouchedBrowser(t *testing.T) {
 	l.reset()
 	expect(t, "left in the blank page", l.connect().eval("window.name"), "")
 
-	_, err = c.roundTrip(ctx, rawMessage(target.CommandSetAutoAttach, `{"autoAttach":true,"waitForDebuggerOnStart":false,"flatten":true}`))
+	err = doRaw(ctx, c, target.CommandSetAutoAttach, `{"autoAttach":true,"waitForDebuggerOnStart":false,"flatten":true}`)
 	must(t, err)
 	l.reset()
 	l.connect().eval(`window.name = "used"`)
@@ -322,7 +323,7 @@ func TestScreenshotShowsThePageThatTheFlowLeft(t *testing.T) {
 			l := lab{t, browser.d, browser.id}
 			l.reset()
 			p := flow(l.connect())
-			must(t, do(p.ctx, p.conn.browser(), target.DetachFromTarget, target.DetachFromTargetParams{SessionID: p.id}))
+			must(t, devtools.Do(p.ctx, p.Conn.Browser(), target.DetachFromTarget, target.DetachFromTargetParams{SessionID: p.ID}))
 			path := filepath.Join(t.TempDir(), "shot.png")
 			must(t, l.d.Screenshot(t.Context(), l.id, path))
 			data, err := os.ReadFile(path)
@@ -330,7 +331,7 @@ func TestScreenshotShowsThePageThatTheFlowLeft(t *testing.T) {
 			shot, err := png.Decode(bytes.NewReader(data))
 			must(t, err)
 			expect(t, "picture", fmt.Sprint(shot.Bounds().Size(), shot.At(200, 400)), "(390,844) {255 0 0 255}")
-			p.session, err = p.conn.attach(p.ctx, p.page)
+			p.Session, err = p.Conn.Attach(p.ctx, p.page)
 			must(t, err)
 			expect(t, "page afterwards", p.eval("location.href"), url+"/")
 		})
@@ -439,7 +440,7 @@ func BenchmarkResetAfterAFlow(b *testing.B) {
 		p := l.connect()
 		p.visit(url)
 		p.eval("localStorage.a = 1")
-		p.conn.close()
+		p.Conn.Close()
 		time.Sleep(300 * time.Millisecond) // no flow is so short that the browser is still starting its page
 		b.StartTimer()
 		l.reset()
