@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -57,6 +58,11 @@ func connect(ctx context.Context, cdpURL string, settings Settings, recorder *re
 	go func() {
 		<-conn.Lost()
 		lost(devtools.ErrLost)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		for _, t := range b.tabs {
+			t.end(devtools.ErrLost)
+		}
 	}()
 	if settings.Confine {
 		// On the browser's session this also catches redirects and pop-ups.
@@ -93,9 +99,9 @@ func (b *browser) hear(msg *cdproto.Message) {
 // admit lets a document load unless it would take a tab out of the app.
 func (b *browser) admit(e *fetch.EventRequestPaused) {
 	if outside := b.settings.confined(e.Request.URL); outside != nil {
-		// A tab's top frame has the tab's id. A frame within it is no target, or one of another type.
-		frame, err := devtools.Call(context.Background(), b.conn.Browser(), target.GetTargetInfo, target.GetTargetInfoParams{TargetID: target.ID(e.FrameID)})
-		if err == nil && frame.TargetInfo.Type != "iframe" {
+		// A tab's top frame has the tab's id. Only the whole list knows a pop-up this early.
+		tabs, err := devtools.Pages(context.Background(), b.conn)
+		if err != nil || slices.Contains(tabs, target.ID(e.FrameID)) {
 			b.mu.Lock()
 			if b.stray = outside; b.onStray != nil {
 				b.onStray(outside)

@@ -79,7 +79,7 @@ func (t *tab) enable(ctx context.Context, size Viewport) error {
 // hear runs on the connection's goroutine, so it waits for no reply.
 func (t *tab) hear(event any) {
 	t.traffic.hear(event)
-	if message, ok := devtools.MessageOf(event); ok {
+	if message, ok := devtools.MessageOf(event); ok && (message.Source != "network" || !isFavicon(message.Text)) {
 		t.recorder.console(message.Time, message.Level, message.Text)
 	}
 	switch e := event.(type) {

@@ -122,7 +122,7 @@ func (n *traffic) failed(e *network.EventLoadingFailed) {
 		if e.CorsErrorStatus != nil {
 			x.Error += " (CORS: " + string(e.CorsErrorStatus.CorsError) + ")"
 		}
-		if !n.ignores(x.URL) {
+		if !n.ignores(x.URL) && !isFavicon(x.URL) {
 			n.failures = append(n.failures, x.URL+" ("+x.Error+")")
 		}
 	}
@@ -145,13 +145,15 @@ func (n *traffic) drop(gone func(*exchange) bool) {
 	}
 }
 
-// record keeps pages and API calls, and any other request only if it failed. The browser asks
-// for an icon that the page never named, so its absence is no news.
+// record keeps pages and API calls, and any other request only if it failed.
 func (n *traffic) record(x *exchange) {
-	if x.Type == "document" || x.Type == "xhr" || x.Type == "fetch" || x.Failed() && !strings.HasSuffix(x.URL, "/favicon.ico") {
+	if x.Type == "document" || x.Type == "xhr" || x.Type == "fetch" || x.Failed() && !isFavicon(x.URL) {
 		n.tab.recorder.request(&x.Request)
 	}
 }
+
+// isFavicon knows the icon that the browser asks for unbidden, whose absence is no news.
+func isFavicon(url string) bool { return strings.HasSuffix(url, "/favicon.ico") }
 
 func (n *traffic) readBody(id network.RequestID, r evidence.Request) {
 	if got, err := devtools.Call(n.tab.alive, n.tab.session, network.GetResponseBody, network.GetResponseBodyParams{RequestID: id}); err == nil {
