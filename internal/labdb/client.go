@@ -96,8 +96,10 @@ func (g *Grant) Check(ctx context.Context) error {
 // Release gives the lease back. The host's agent then closes the relay, shuts the device down if asked,
 // and frees it; Release does not wait for that. Releasing again, or after a loss, does nothing.
 func (g *Grant) Release(ctx context.Context, shutdown bool) error {
-	if g.ctx.Err() != nil {
+	select {
+	case <-g.ctx.Done():
 		return nil
+	default:
 	}
 	g.end(nil)
 	return g.claim.giveBack(ctx, "release", fields{"id": g.ID, "shutdown": shutdown})

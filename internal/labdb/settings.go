@@ -102,14 +102,12 @@ func (s Settings) Mark(home string) error {
 
 func readMarker(home string) (Settings, error) {
 	path := filepath.Join(home, markerName)
-	encoded, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrPermission) {
-		if _, failure := os.Lstat(path); failure == nil {
-			return Settings{}, fmt.Errorf("this machine is a lab host: %w\n  run warden as the agent's user", err)
-		}
+	if info, _ := os.Lstat(path); info == nil {
+		return Settings{}, nil // what is wrong with home, if anything, is for its next user to say
 	}
+	encoded, err := os.ReadFile(path)
 	if err != nil {
-		return Settings{}, nil // there is none; what is wrong with home, if anything, is for its next user to say
+		return Settings{}, fmt.Errorf("this machine is a lab host: %w\n  run warden as the agent's user", err)
 	}
 	var m marker
 	if json.Unmarshal(encoded, &m) != nil || m.Version != markerVersion || m.URL == "" {

@@ -175,7 +175,7 @@ func (s *Store) Await(ctx context.Context, revision int64) error {
 		case <-moved:
 		case <-time.After(livenessCheck):
 			if l := s.life.Load(); l == nil || l.ctx.Err() != nil {
-				return nil // only a session is sure to be notified
+				return ctx.Err() // only a session is sure to be notified
 			}
 		}
 	}
