@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto"
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/network"
@@ -180,7 +181,9 @@ func (b *browser) unusedPage(ctx context.Context) target.ID {
 	if err != nil {
 		return ""
 	}
-	defer devtools.Send(b.conn.Browser(), target.DetachFromTarget, target.DetachFromTargetParams{SessionID: s.ID})
+	defer func() {
+		devtools.Send(b.conn.Browser(), target.DetachFromTarget, target.DetachFromTargetParams{SessionID: s.ID})
+	}()
 	history, err := devtools.Call(ctx, s, page.GetNavigationHistory, devtools.None{})
 	if err != nil || len(history.Entries) != 1 || history.Entries[0].URL != devtools.BlankURL {
 		return ""
@@ -229,6 +232,8 @@ func (b *browser) attach(ctx context.Context, id target.ID, in cdp.BrowserContex
 	b.mu.Lock()
 	b.tabs[session.ID] = t
 	b.mu.Unlock()
+	// A download would pile up in the user's own folder.
+	devtools.Send(b.conn.Browser(), cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "deny", BrowserContextID: in})
 	size := &b.settings.Viewport
 	if *size == (Viewport{}) {
 		err = measure(ctx, session, size)

@@ -55,7 +55,7 @@ func (r *run) step(ctx context.Context, t *tab, at place, written format.Action)
 
 	var err error
 	if s.Action, err = written.Filled(r.lookUpVar, r.lookUpEnv); err == nil {
-		err = s.Action.Check()
+		err = s.Check()
 	}
 	if err != nil {
 		err = failure{Setup, err}
@@ -108,7 +108,7 @@ func (s *step) retry(ctx context.Context, at place) (retries int, err error) {
 	ctx, cancel := s.tab.bind(ctx)
 	defer cancel()
 	ctx = s.browser.guard(ctx)
-	allowed := *cmp.Or(s.Action.Retries, &s.ActionRetries)
+	allowed := *cmp.Or(s.Retries, &s.ActionRetries)
 	if at.hook != "" {
 		allowed = 0
 	}
