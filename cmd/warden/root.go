@@ -47,7 +47,7 @@ or git state; 3 a --strict gap; 130 interrupted.`,
 		newGoldenCommand(),
 		newCloneCommand(),
 	)
-	root.AddCommand(slices.Concat(historyCommands(), suiteCommands(), viewerCommands(), tuiCommands(), sharingCommands(), tapCommands(), varsCommands(), issueCommands(), agentCommands(), labCommands())...)
+	root.AddCommand(slices.Concat(historyCommands(), suiteCommands(), viewerCommands(), tuiCommands(), sharingCommands(), tapCommands(), varsCommands(), issueCommands(), agentCommands(), labCommands(), adoptCommands(), hookCommands())...)
 	return root
 }
 
