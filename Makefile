@@ -17,7 +17,7 @@ build:
 	go build -o bin/warden ./cmd/warden
 
 test: build $(GO_IOS) $(WEED)
-	@scripts/setup.sh git ps browser adb
+	@scripts/setup.sh git ps browser adb node packages=examples/shop
 	WARDEN_TEST_BINARY="$$PWD/bin/warden" WARDEN_TEST_IOS="$$PWD/$(GO_IOS)" WARDEN_TEST_WEED="$$PWD/$(WEED)" \
 		go test -count=1 -timeout 30m ./...
 
@@ -45,6 +45,7 @@ lint: $(GOLANGCI) $(ACTIONLINT)
 	go mod tidy -diff
 	cd examples/shop && npm run --silent typecheck
 	examples/shop/node_modules/.bin/tsc -p internal/viewer
+	examples/shop/node_modules/.bin/tsc -p internal/webflow/page
 
 cross:
 	@scripts/setup.sh go
