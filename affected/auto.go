@@ -58,11 +58,17 @@ func (s *survey) gatherEvidence(ctx context.Context, wanted func(*plan) bool) er
 		return err
 	}
 	tests := in.reader.Tests(graph)
+	var web *infer.WebFlows
+	if s.web != nil {
+		web = infer.NewWebFlows(s.web.ModulesDir, s.web.Hooks)
+	}
 	work.Each(len(s.plans), func(i int) {
 		switch path := s.plans[i].Path; {
 		case !in.wanted[i] || ctx.Err() != nil:
 		case source.IsScript(path):
 			in.evidence[i] = tests.Evidence(path)
+		case web != nil && filepath.Ext(path) == ".json":
+			in.evidence[i] = web.Evidence(path)
 		case filepath.Ext(path) == ".yaml" || filepath.Ext(path) == ".yml":
 			in.evidence[i] = in.reader.Maestro(path, s.set.Includes)
 		}

@@ -58,6 +58,16 @@ const checks = {
     expectPicture(copy);
     return "exit 1, only free-shipping failed, and it has a screenshot";
   },
+  stepped(report) {
+    expectRun(report, false, "failed");
+    const [attempt] = report.flows.find((flow) => flow.verdict === "failed").attempts;
+    expect("the kind of failure", attempt.failure, "assertion");
+    const journal = readFileSync(resolve(report.dir, attempt.evidence, "journal.ndjson"), "utf8").trim().split("\n");
+    const step = journal.map((line) => JSON.parse(line).step).find((each) => each?.status === "failed");
+    expect("the failed step's selector", step?.action.selector, "[data-testid='shipping']");
+    assert.ok(step.screenshot && step.dom && step.aria, "the failed step lacks its screenshot, DOM or accessibility tree");
+    return "the same verdicts, and the failed step has its screenshot, DOM and accessibility tree";
+  },
   released({ leases }, home) {
     expect("leases still held", leases, []);
     // A browser's command line names its profile, which is under WARDEN_HOME.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Gates a copy of examples/shop twice, on real browsers, and checks each outcome. `make demo` runs it.
+# Gates a copy of examples/shop on real browsers, and checks each outcome. `make demo` runs it.
 # Written for bash 3.2, which macOS ships.
 set -euo pipefail
 
@@ -111,7 +111,12 @@ edit "subtotal < FREE_SHIPPING_FROM" "subtotal <= FREE_SHIPPING_FROM"
 run 1 warden e2e web --base main --count 2 --max 2 --report ../failed.json
 check failed "$demo/failed.json" "$demo/failure.png"
 
-step "6. End the browsers, which stay up after a failure so that you can look at them."
+step "6. Run the same flows as JSON, with warden's built-in runner, and look inside the one that fails."
+run 1 warden e2e json --base main --count 2 --max 2 --report ../built-in.json
+run 0 warden tap command
+check stepped "$demo/built-in.json"
+
+step "7. End the browsers, which stay up after a failure so that you can look at them."
 run 0 warden release --mine --shutdown
 warden ls --json >"$demo/leases.json"
 check released "$demo/leases.json" "$WARDEN_HOME"

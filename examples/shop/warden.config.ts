@@ -19,6 +19,18 @@ const flows = {
 // Files that no flow can depend on. Any other change that reaches no flow is reported.
 const inert = ["**/*.md", "types/**", ".gitignore", ".npmrc"];
 
+// How both web suites get the app.
+const site = {
+  timeout: "2m",
+  ports: ["8091:20"],
+  env: { SHOP_URL: "http://127.0.0.1:$WARDEN_PORT_0", EXPO_OFFLINE: "1", EXPO_NO_TELEMETRY: "1" },
+  // One export per port, so that two runs in this folder do not overwrite each other's.
+  serve:
+    "node_modules/.bin/expo export --platform web --output-dir dist/$WARDEN_PORT_0" +
+    " && node scripts/serve.mjs dist/$WARDEN_PORT_0 $WARDEN_PORT_0",
+  serveReady: "http://127.0.0.1:$WARDEN_PORT_0/",
+};
+
 export default defineConfig({
   projects: [
     {
@@ -34,7 +46,7 @@ export default defineConfig({
     mobile: {
       flowsDir: "flows/mobile",
       routerRoot: "src/app",
-      ignore: [...inert, "flows/web/**", "playwright.config.ts", "scripts/serve.mjs"],
+      ignore: [...inert, "flows/web/**", "flows/json/**", "playwright.config.ts", "scripts/serve.mjs"],
       flows: { ...flows, "wallet-ios": flows.checkout },
 
       project: "shop",
@@ -46,20 +58,29 @@ export default defineConfig({
       platform: "web",
       flowsDir: "flows/web",
       routerRoot: "src/app",
-      ignore: [...inert, "flows/mobile/**"],
+      ignore: [...inert, "flows/mobile/**", "flows/json/**"],
       runAll: ["scripts/serve.mjs"],
       flows: { ...flows, "free-shipping": flows.cart },
 
       // Not {flowPath}: Playwright reads this as a regular expression, and a full path may hold ( or +.
       runner: ["node_modules/.bin/playwright", "test", "flows/web/{flow}.e2e.ts"],
-      timeout: "2m",
-      ports: ["8091:20"],
-      env: { SHOP_URL: "http://127.0.0.1:$WARDEN_PORT_0", EXPO_OFFLINE: "1", EXPO_NO_TELEMETRY: "1" },
-      // One export per port, so that two runs in this folder do not overwrite each other's.
-      serve:
-        "node_modules/.bin/expo export --platform web --output-dir dist/$WARDEN_PORT_0" +
-        " && node scripts/serve.mjs dist/$WARDEN_PORT_0 $WARDEN_PORT_0",
-      serveReady: "http://127.0.0.1:$WARDEN_PORT_0/",
+      ...site,
+    },
+    // The same flows as JSON. With no runner, warden plays them itself.
+    json: {
+      platform: "web",
+      flowsDir: "flows/json",
+      routerRoot: "src/app",
+      ignore: [...inert, "flows/mobile/**", "flows/web/**", "playwright.config.ts"],
+      runAll: ["scripts/serve.mjs"],
+      flows: { ...flows, "free-shipping": flows.cart },
+
+      modulesDir: "flows/json/modules",
+      baseUrl: "http://127.0.0.1:$WARDEN_PORT_0",
+      hooks: { beforeEach: [{ type: "goto", value: "/" }] },
+      defaultTimeout: "5s",
+      profile: "phone",
+      ...site,
     },
   },
 });

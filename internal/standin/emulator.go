@@ -196,6 +196,8 @@ func (e *emulator) command(line string, stdin io.Reader, early func(string)) rep
 			return e.services()
 		case line == "screencap -p":
 			return reply{output: string(screen())}
+		case line == "uiautomator dump /dev/tty":
+			return reply{output: hierarchy + "UI hierchary dumped to: /dev/tty\n"}
 		case strings.HasPrefix(line, "cmd package install"):
 			return e.install(apk)
 		}

@@ -17,6 +17,13 @@ const guestSkew = -72 * time.Hour
 var systemPackages = []string{"android", "com.android.chrome", "com.android.vending", "com.google.android.gms", "com.google.android.webview",
 	"com.google.android.youtube", "com.google.android.apps.maps", "com.google.android.apps.photos"}
 
+// hierarchy is every emulator's screen: a password field above a button.
+const hierarchy = `<?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation="0">` +
+	`<node index="0" text="" resource-id="" class="android.widget.FrameLayout" package="com.example.shop" enabled="true" password="false" bounds="[0,0][1080,1920]">` +
+	`<node index="0" text="open-sesame" resource-id="pin" class="android.widget.EditText" enabled="true" password="true" bounds="[40,200][1040,320]" />` +
+	`<node index="1" text="Pay &amp; go" resource-id="pay" class="android.widget.Button" clickable="true" enabled="false" password="false" bounds="[40,400][540,520]" />` +
+	`</node></hierarchy>`
+
 // change runs a command on this emulator's stored state.
 func (e *emulator) change(run func(*Emulator) reply) (answer reply) {
 	err := update(e.dir, func(s *androidState) {
