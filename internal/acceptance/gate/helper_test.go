@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -39,6 +40,8 @@ func helper(args []string) int {
 		err = noteSignals(args[1])
 	case "get": // PORT
 		err = request(http.MethodGet, "http://127.0.0.1:"+args[1])
+	case "titled": // CDP_URL TITLE
+		err = awaitTitle(args[1], args[2])
 	case "open": // CDP_URL PAGE_URL
 		err = request(http.MethodPut, args[1]+"/json/new?"+args[2])
 	}
@@ -47,6 +50,20 @@ func helper(args []string) int {
 		return 1
 	}
 	return 0
+}
+
+// awaitTitle returns once some page of a browser has the title.
+func awaitTitle(cdpURL, title string) error {
+	for ; ; time.Sleep(20 * time.Millisecond) {
+		response, err := http.Get(cdpURL + "/json/list")
+		if err != nil {
+			return err
+		}
+		list, err := io.ReadAll(response.Body)
+		if response.Body.Close(); err != nil || strings.Contains(string(list), `"`+title+`"`) {
+			return err
+		}
+	}
 }
 
 // noteSignals appends the name of each signal to a file, until SIGQUIT.

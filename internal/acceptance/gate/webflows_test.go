@@ -32,6 +32,7 @@ func site(t testing.TB) (url string) {
 const input = document.querySelector("input"), h1 = document.querySelector("h1");
 if (localStorage.accessToken) h1.textContent = "Token " + localStorage.accessToken;
 go.onclick = () => console.log(h1.textContent = "Hello " + input.value);
+document.title = "Loaded";
 </script>`)
 		}
 	}))
@@ -168,7 +169,7 @@ func TestModulesAndVariablesAreInTheCacheKey(t *testing.T) {
 
 func TestAnOutsideRunnerLeavesWhatTheBrowserShows(t *testing.T) {
 	url := site(t)
-	open := `"$HELPER" helper open {cdpUrl} ` + url + `/; until "$WARDEN" tap dom --udid {udid} | grep -q button; do sleep 0.05; done; `
+	open := `"$HELPER" helper open {cdpUrl} ` + url + `/; "$HELPER" helper titled {cdpUrl} Loaded; `
 	p := webProject(t, keys{"runner": sh(`[ {flow} = blank ] && exit; ` + open + `[ {flow} = green ]`)}, "blank", "green", "red")
 	r := p.runAll(1)
 	equal(t, []string{r.Flows[0].Attempts[0].Evidence, r.Flows[1].Attempts[0].Screenshot}, "", "")
@@ -183,7 +184,13 @@ func TestAnOutsideRunnerLeavesWhatTheBrowserShows(t *testing.T) {
 	equal(t, []string{second.Flows[0].Attempts[0].Evidence}, "")
 
 	p.start("merge", r.Dir, second.Dir).wait(1)
-	contains(t, p.start("tap", "aria", "--flow", "red").wait(0).stdout, "button")
+	merged, _ := filepath.Glob(filepath.Join(p.dir, ".warden/runs/*/artifacts/*/evidence/002-red-0"))
+	if len(merged) != 1 {
+		t.Fatalf("merged evidence: %v", merged)
+	}
+	dir, name, _ := strings.Cut(merged[0], "/artifacts/")
+	contains(t, p.read(dir+"/run.yaml"), "evidence: artifacts/"+name)
+	equal(t, []string{p.read(merged[0] + "/journal.ndjson")}, r.file("evidence/002-red-0/journal.ndjson"))
 }
 
 func TestAnOutsideRunnerLeavesAndroidsHierarchy(t *testing.T) {
