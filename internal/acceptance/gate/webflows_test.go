@@ -106,9 +106,8 @@ func TestJSONFlowsRunWithNoRunner(t *testing.T) {
 	}
 
 	p.start("archive", "pack", "-o", "run.tgz").wait(0)
-	p.write("elsewhere/warden.config.json", "{}")
 	p.start("archive", "import", "run.tgz", "--dir", "elsewhere").wait(0)
-	if _, err := evidence.Read(filepath.Join(p.dir, "elsewhere/.warden/runs", r.RunID, r.Flows[2].Attempts[0].Evidence)); err != nil {
+	if _, err := evidence.Read(filepath.Join(p.dir, "elsewhere/runs", r.RunID, r.Flows[2].Attempts[0].Evidence)); err != nil {
 		t.Errorf("the archive: %v", err)
 	}
 }
