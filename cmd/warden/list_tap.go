@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func tapCommands() []*cobra.Command { return nil }
+func tapCommands() []*cobra.Command { return []*cobra.Command{newTapCommand(), newMCPCommand()} }

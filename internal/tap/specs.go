@@ -94,7 +94,7 @@ func findSpec(ctx context.Context, project affected.Options, name string) (Spec,
 		ids = append(ids, spec.Flow, spec.Path())
 	}
 	hint := "`warden tap specs` lists them"
-	if near := suggest.Closest(name, ids); near != "" {
+	if near, likely := suggest.Nearest(name, ids); likely {
 		hint = fmt.Sprintf("did you mean %s? %s", near, hint)
 	}
 	return Spec{}, usage("no flow is named %q\n  %s", name, strings.Join(append(h.Notes, hint), "\n  "))

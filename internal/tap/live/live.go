@@ -1,0 +1,96 @@
+// Package live lets tap read a device that the caller holds.
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"warden/affected"
+	"warden/devices"
+	"warden/internal/evidence"
+	"warden/internal/evidence/capture"
+	"warden/internal/exit"
+	"warden/internal/tap"
+	"warden/lease"
+)
+
+// readTime is how long a device gets to answer.
+const readTime = 30 * time.Second
+
+// Options names a device.
+type Options struct {
+	UDID, Home string
+	// Project loads the config, for its secrets.
+	Project func() (affected.Options, error)
+	Leases  *lease.Manager
+}
+
+// Open refuses a device that the caller does not hold. The answer reads it for as long as ctx lasts.
+func Open(ctx context.Context, opts Options) (*tap.Live, error) {
+	held, err := opts.check(ctx)
+	if err != nil {
+		return nil, err
+	}
+	driver, err := devices.Open(held.Platform, opts.Home)
+	if err != nil {
+		return nil, err
+	}
+	// The lease is checked after each reading too: what the device's next holder sees is not ours to show.
+	read := func(do func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, readTime)
+		defer cancel()
+		if err := do(ctx); err != nil {
+			return err
+		}
+		_, err := opts.check(ctx)
+		return err
+	}
+	return &tap.Live{
+		UDID: held.Resource, Platform: held.Platform, Home: opts.Home,
+		Screenshot: func(file string) error {
+			return read(func(ctx context.Context) error { return driver.Screenshot(ctx, held.Resource, file) })
+		},
+		Trees: func() (dom evidence.DOM, aria evidence.ARIA, err error) {
+			hide, err := secrets(opts, held.Platform)
+			if err != nil {
+				return dom, aria, err
+			}
+			err = read(func(ctx context.Context) (err error) {
+				dom, aria, err = trees(ctx, driver, held.Resource)
+				return err
+			})
+			return dom.Masked(hide), aria.Masked(hide), err
+		},
+	}, nil
+}
+
+func (o Options) check(ctx context.Context) (*lease.Lease, error) {
+	standing, err := o.Leases.Check(ctx, o.UDID)
+	switch {
+	case err != nil:
+		return nil, err
+	case standing.Status == "mine":
+		return standing.Lease, nil
+	case standing.Lease != nil:
+		err = fmt.Errorf("%s is held by %s, and only its holder may read it\n  leave out --udid to read what its run has recorded", o.UDID, standing.Lease.Owner)
+	default:
+		err = fmt.Errorf("you hold no device %q, and only its holder may read one\n  `warden devices` lists them, and `warden claim PLATFORM --udid ID` leases one", o.UDID)
+	}
+	return nil, exit.With(exit.Usage, err)
+}
+
+func trees(ctx context.Context, driver devices.Driver, udid string) (dom evidence.DOM, aria evidence.ARIA, err error) {
+	//HIERARCHY
+	all, err := driver.List(ctx)
+	if err != nil {
+		return dom, aria, err
+	}
+	at := slices.IndexFunc(all, func(d devices.Device) bool { return d.ID == udid && d.CDPURL != "" })
+	if at < 0 {
+		return dom, aria, errors.New(udid + " is not running\n  release it and claim it again")
+	}
+	return capture.Page(ctx, all[at].CDPURL)
+}
