@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"warden/affected"
@@ -54,12 +55,12 @@ func Open(ctx context.Context, opts Options) (*tap.Live, error) {
 			return read(func(ctx context.Context) error { return driver.Screenshot(ctx, held.Resource, file) })
 		},
 		Trees: func() (dom evidence.DOM, aria evidence.ARIA, err error) {
-			hide, err := secrets(opts, held.Platform)
+			hide, err := secrets(ctx, opts, held.Platform)
 			if err != nil {
 				return dom, aria, err
 			}
 			err = read(func(ctx context.Context) (err error) {
-				dom, aria, err = trees(ctx, driver, held.Resource)
+				dom, aria, err = trees(ctx, driver, held)
 				return err
 			})
 			return dom.Masked(hide), aria.Masked(hide), err
@@ -82,8 +83,15 @@ func (o Options) check(ctx context.Context) (*lease.Lease, error) {
 	return nil, exit.With(exit.Usage, err)
 }
 
-func trees(ctx context.Context, driver devices.Driver, udid string) (dom evidence.DOM, aria evidence.ARIA, err error) {
-	//HIERARCHY
+func trees(ctx context.Context, driver devices.Driver, held *lease.Lease) (dom evidence.DOM, aria evidence.ARIA, err error) {
+	udid := held.Resource
+	if dumper, ok := driver.(devices.Dumper); ok {
+		if command, _, _ := strings.Cut(held.Label, " "); held.Expires.IsZero() && (command == "e2e" || command == "batch") {
+			return dom, aria, errors.New("a run is driving " + udid + ", and Android gives its views to one program at a time\n  `warden tap screenshot` works meanwhile")
+		}
+		dom, err = dumper.Hierarchy(ctx, udid)
+		return dom, aria, err
+	}
 	all, err := driver.List(ctx)
 	if err != nil {
 		return dom, aria, err
@@ -92,5 +100,6 @@ func trees(ctx context.Context, driver devices.Driver, udid string) (dom evidenc
 	if at < 0 {
 		return dom, aria, errors.New(udid + " is not running\n  release it and claim it again")
 	}
-	return capture.Page(ctx, all[at].CDPURL)
+	page, err := capture.Page(ctx, all[at].CDPURL)
+	return page.DOM, page.ARIA, err
 }

@@ -1,0 +1,60 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"warden/config"
+	"warden/internal/gate"
+	"warden/internal/mask"
+	"warden/internal/subst"
+	"warden/internal/vars"
+)
+
+// secrets returns what any run of the project would mask, as nothing tells which one filled the screen.
+func secrets(ctx context.Context, opts Options, platform string) (func(string) string, error) {
+	own := new(mask.Set)
+	for name, value := range gate.InheritedEnv() {
+		if mask.LooksSecret(name) {
+			own.Add(value)
+		}
+	}
+	project, err := opts.Project()
+	if errors.Is(err, config.ErrNotFound) {
+		return own.String, nil
+	} else if project.Config == nil {
+		return nil, fmt.Errorf("the config names the secrets to mask, and it cannot be read: %w", err)
+	}
+	store, err := vars.Open(ctx, opts.Home, project.Config.Dir)
+	if err != nil {
+		return nil, err
+	}
+	variables, err := store.List()
+	if err != nil {
+		return nil, err
+	}
+	for _, variable := range variables {
+		own.Add(variable.Value)
+	}
+	sets := []*mask.Set{own}
+	for name, suite := range project.Config.Suites {
+		plan := gate.Plan{Run: suite.RunOn(platform), Root: project.Config.Dir, Vars: func() (map[string]string, error) { return store.Values(name) }}
+		env, known, err := gate.EarlyEnv(plan, subst.Script{})
+		if err != nil {
+			return nil, fmt.Errorf("suite %q names secrets to mask: %w", name, err)
+		}
+		for _, written := range plan.Run.Credentials() {
+			if filled, err := (subst.Values{Env: env}).Fill(written); err == nil { // else it names a variable, which is masked
+				known.Add(filled)
+			}
+		}
+		sets = append(sets, known)
+	}
+	return func(text string) string {
+		for _, set := range sets {
+			text = set.String(text)
+		}
+		return text
+	}, nil
+}
