@@ -57,8 +57,8 @@ func newest(runs []*history.Summary, n int) []*history.Summary {
 
 type listRunsArgs struct {
 	Status  []string `json:"status,omitempty" jsonschema:"passed, failed, aborted or running"`
-	Label   []string `json:"label,omitempty" jsonschema:"key=value, or a bare key"`
-	Variant []string `json:"variant,omitempty" jsonschema:"key=value, or a bare key"`
+	Label   []string `json:"label,omitempty" jsonschema:"each is key=value, or a bare key"`
+	Variant []string `json:"variant,omitempty" jsonschema:"each is key=value, or a bare key"`
 	Limit   *int     `json:"limit,omitempty" jsonschema:"default 20; 0 is all"`
 }
 
@@ -102,7 +102,7 @@ func (s *server) explainRun(_ context.Context, args explainArgs) (history.Explan
 
 type reproArgs struct {
 	testArgs
-	Variant  []string `json:"variant,omitempty" jsonschema:"key=value pairs that pick a leg of a merged run; default: the worst"`
+	Variant  []string `json:"variant,omitempty" jsonschema:"pairs of key=value that pick a leg of a merged run; default: the worst"`
 	LogLines *int     `json:"logLines,omitempty" jsonschema:"default 40"`
 }
 

@@ -16,7 +16,7 @@ import (
 type Choice struct {
 	Run      string   `json:"run,omitempty" jsonschema:"a run's id or a unique start of it; default: the latest"`
 	Flow     string   `json:"flow,omitempty" jsonschema:"a flow's id or path; default: the first that failed"`
-	Variants []string `json:"variant,omitempty" jsonschema:"key=value pairs that pick a leg of a merged run; default: the worst"`
+	Variants []string `json:"variant,omitempty" jsonschema:"pairs of key=value that pick a leg of a merged run; default: the worst"`
 	Attempt  int      `json:"attempt,omitempty" jsonschema:"from 1; default: the last that failed"`
 	Step     int      `json:"step,omitempty" jsonschema:"from 1; default: the one that failed"`
 }

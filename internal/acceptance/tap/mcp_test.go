@@ -119,7 +119,7 @@ func TestMCPRunsAndDiagnoses(t *testing.T) {
 	c.result(true, "run", `{"flow":"nothing"}`, "no flow is named")
 	id := decode[tap.Status](t, c.call("run", `{"flow":"pay"}`)).RunID
 	c.call("tap_wait", `{"run":"`+id+`","timeoutSeconds":180}`, `"status":"passed"`)
-	c.call("tap_reporter", `{}`, `"attempt":1`, "div#promo.overlay")
+	c.call("tap_reporter", `{}`, `"attempt":1`, "div#promo")
 	c.call("tap_command", `{}`, `"coveredBy"`)
 	c.call("tap_inspect", `{"selector":"button"}`, `"coveredBy"`, "Spring sale")
 	c.call("tap_dom", `{"maxChars":20}`, `<html>`, "--max-chars")

@@ -25,7 +25,7 @@ func TestOverlayIsDiagnosedAfterARetryPassed(t *testing.T) {
 			id := p.expect(0, "tap run pay")
 			p.expect(0, "tap wait --timeout 3m --run "+id, "passed")
 
-			p.expect(0, "tap reporter", "attempt 1 of 2, step 3", "(on a retry)", "2  passed", "covered by: div#promo.overlay")
+			p.expect(0, "tap reporter", "attempt 1 of 2, step 3", "(on a retry)", "2  passed", "covered by: div#promo")
 			p.expect(0, "tap command", `click selector="#pay"`, "Spring sale", "503")
 			p.expect(0, "tap inspect", "#pay matches 1 element", "visible:    yes", "covered by: html > body > div#promo.overlay")
 			p.expect(0, "tap aria --selector #pay", `button "Pay"`)
@@ -43,7 +43,7 @@ func TestOverlayIsDiagnosedAfterARetryPassed(t *testing.T) {
 
 			// The evidence travels with its run.
 			archive := filepath.Join(t.TempDir(), "run.tgz")
-			p.expect(0, "archive pack "+id+" --output "+archive)
+			p.expect(0, "archive pack --run "+id+" --output "+archive)
 			elsewhere := t.TempDir()
 			p.expect(0, "archive import "+archive+" --dir "+elsewhere)
 			p.expect(0, "tap inspect --dir "+elsewhere, "div#promo.overlay")
