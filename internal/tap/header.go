@@ -13,9 +13,10 @@ const SchemaVersion = 1
 
 // What a reader shows unless it is told otherwise.
 const (
-	DefaultMaxChars = 30_000
-	DefaultMaxNodes = 200
-	DefaultLimit    = 50
+	DefaultMaxChars  = 30_000
+	DefaultMaxNodes  = 200
+	DefaultLimit     = 50
+	DefaultTextChars = 1000 // of each text in a list
 )
 
 // Header starts each reader's answer: what was read, and what is not in the answer.
@@ -84,9 +85,6 @@ func shorten(s string, limit int) string {
 
 // A clipper shortens the texts of one answer, and remembers the longest that it cut.
 type clipper struct{ limit, longest int }
-
-// DefaultTextChars is how much of one text a list shows.
-const DefaultTextChars = 1000
 
 func newClipper(maxChars int) *clipper { return &clipper{limit: bound(maxChars, DefaultTextChars)} }
 

@@ -53,7 +53,10 @@ func (f *Focus) applyPin(store *history.Store, c Choice) Choice {
 		c.Run = run.ID
 		return c
 	}
-	f.Pinned, c.Run = c.Run == "", run.ID
+	if c.Run == "" && run.ID != p.Latest {
+		f.note("this is the pinned run, and not the latest; `warden tap pin --clear` forgets it")
+	}
+	c.Run = run.ID
 	pinned, _ := run.FindLeg(p.Flow, p.Variants)
 	if len(c.Variants) == 0 {
 		if named, _ := run.FindLeg(cmp.Or(c.Flow, p.Flow), p.Variants); named == pinned {
