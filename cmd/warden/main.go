@@ -8,6 +8,7 @@ import (
 	"runtime"
 
 	"warden/internal/exit"
+	"warden/internal/labdb"
 	"warden/internal/text"
 )
 
@@ -15,6 +16,7 @@ func main() {
 	// The collector would start at a heap of 4 MB, and run dozens of times in a tenth of a second.
 	// Memory that is never touched raises that floor without being resident.
 	defer runtime.KeepAlive(make([]byte, 32<<20))
+	labdb.Conceal()
 	err := execute(os.Args[1:])
 	if err != nil && err.Error() != "" {
 		fmt.Fprintln(os.Stderr, "warden:", text.Lines(err.Error()))

@@ -55,7 +55,7 @@ func FromEnv(home string, getenv func(string) string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	given := Settings{URL: strings.TrimSpace(getenv(URLVariable)), Host: strings.TrimSpace(getenv(HostVariable))}
+	given := Settings{URL: findURL(getenv, marked), Host: strings.TrimSpace(getenv(HostVariable))}
 	return given.or(marked, getenv)
 }
 
@@ -66,7 +66,7 @@ func ForLocalClaims(home string, getenv func(string) string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	return marked.or(Settings{URL: strings.TrimSpace(getenv(URLVariable)), Host: strings.TrimSpace(getenv(HostVariable))}, getenv)
+	return marked.or(Settings{URL: findURL(getenv, marked), Host: strings.TrimSpace(getenv(HostVariable))}, getenv)
 }
 
 func (s Settings) or(other Settings, getenv func(string) string) (Settings, error) {

@@ -14,12 +14,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"warden/internal/labdb"
 )
 
 // Variable names the environment variable that sets the idle time.
@@ -77,7 +80,7 @@ func Summon(home, platform, setting string) error {
 		return err
 	}
 	cmd := exec.Command(self, "gc", "--reaper", platform)
-	cmd.Dir, cmd.Env = "/", append(os.Environ(), "WARDEN_HOME="+home)
+	cmd.Dir, cmd.Env = "/", slices.Concat(os.Environ(), labdb.Revealed(), []string{"WARDEN_HOME=" + home})
 	cmd.ExtraFiles = []*os.File{lock} // already locked, so that no second one starts meanwhile
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
