@@ -127,6 +127,7 @@ func (h *LabHost) Adopt(slot *labdb.Slot) (*Hold, error) {
 		slot.Free(context.Background())
 		return nil, err
 	}
+	h.summonReaper(slot.Pool)
 	// An agent runs for months, so no lease inherits another's suspects. The quarantines, which can be lifted, remain.
 	m := &Manager{home: h.home, store: h.store, keeper: h.keeper, owner: h.owner, driver: h.driver, shutdownWait: h.shutdownWait}
 	pool := m.newPool(driver, Request{Platform: slot.Pool, Profile: slot.Spec.Profile, Runtime: slot.Spec.Runtime})
