@@ -40,6 +40,15 @@ func StartShell(task Task, command subst.Script) (*Process, error) {
 	return start(task, []string{"/bin/sh", "-c", script}, env)
 }
 
+// Start starts a program from the task's own PATH.
+func Start(task Task, argv []string) (*Process, error) {
+	program, err := LookPath(argv[0], task.Dir, task.Values.Env["PATH"])
+	if err != nil {
+		return nil, err
+	}
+	return start(task, append([]string{program}, argv[1:]...), task.Values.Environ())
+}
+
 func start(task Task, argv, env []string) (*Process, error) {
 	// Output goes straight to the file: Wait would block on a pipe for as long as any child kept it open.
 	cmd := &exec.Cmd{Path: argv[0], Args: argv, Env: env, Dir: task.Dir, Stdout: cmp.Or(task.Output, task.Log), Stderr: task.Log}

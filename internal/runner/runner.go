@@ -124,7 +124,7 @@ func scriptIndex(argv []string) int {
 
 // Check refuses a placeholder that has no value.
 func (a *Argv) Check(values subst.Values) error {
-	_, _, err := a.expand(values)
+	_, _, err := a.Expand(values)
 	return err
 }
 
@@ -148,7 +148,7 @@ func (a *Argv) Find(dir string, values subst.Values) error {
 
 // Run starts the program, waits for it, and ends whatever it left behind.
 func (a *Argv) Run(ctx context.Context, task Task) (Result, error) {
-	argv, env, err := a.expand(task.Values)
+	argv, env, err := a.Expand(task.Values)
 	if err != nil {
 		return Result{}, err
 	}
@@ -164,7 +164,8 @@ func (a *Argv) Run(ctx context.Context, task Task) (Result, error) {
 	return Result{ExitCode: code}, nil
 }
 
-func (a *Argv) expand(values subst.Values) (argv, env []string, err error) {
+// Expand returns the words and the whole environment that Run would start.
+func (a *Argv) Expand(values subst.Values) (argv, env []string, err error) {
 	argv = make([]string, len(a.args))
 	for i, arg := range a.args {
 		if i == a.scriptAt && !a.script.Empty() {
