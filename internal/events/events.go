@@ -130,6 +130,7 @@ type AttemptStarted struct {
 	Job, Worker, Try, Pass int
 	UDID, Log, OutDir      string
 	Device, Runtime        string // the device's name and OS version
+	Host                   string // the device's, in a lab
 	Evidence               string // the folder that a built-in runner writes its steps to
 }
 

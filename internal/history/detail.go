@@ -48,6 +48,7 @@ type Reason struct {
 type Attempt struct {
 	Device string `json:"device" yaml:"device"` // its name
 	UDID   string `json:"udid" yaml:"udid"`
+	Host   string `json:"host,omitempty" yaml:"host,omitempty"` // the device's, in a lab
 	Worker int    `json:"worker" yaml:"worker"`
 	Try    int    `json:"try" yaml:"try"`
 	Pass   int    `json:"pass" yaml:"pass"`

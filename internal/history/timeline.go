@@ -54,11 +54,11 @@ func (r *Run) Timeline() []Lane {
 			continue
 		}
 		for n, a := range t.Warden.Attempts {
-			key := device{t.Origin, a.UDID, a.Device, a.Worker}
+			key := device{t.Origin, a.UDID, a.Where(), a.Worker}
 			at, seen := places[key]
 			if !seen {
 				at, places[key] = len(lanes), len(lanes)
-				lanes = append(lanes, Lane{Name: cmp.Or(a.Device, a.UDID), UDID: a.UDID, Platform: r.PlatformOf(t), Origin: t.Origin})
+				lanes = append(lanes, Lane{Name: a.Where(), UDID: a.UDID, Platform: r.PlatformOf(t), Origin: t.Origin})
 			}
 			span := Span{Path: t.Path, Status: a.Status(), Outcome: a.Outcome, Attempt: n, StartMs: a.StartedAfterMs, DurationMs: a.DurationMs}
 			if span.Status == Running {
@@ -74,4 +74,12 @@ func (r *Run) Timeline() []Lane {
 		slices.SortStableFunc(lanes, func(a, b Lane) int { return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Name, b.Name)) })
 	}
 	return lanes
+}
+
+// Where names the attempt's device, with its host if that is a lab's.
+func (a Attempt) Where() string {
+	if a.Host == "" {
+		return cmp.Or(a.Device, a.UDID)
+	}
+	return cmp.Or(a.Device, a.UDID) + " on " + a.Host
 }

@@ -39,7 +39,7 @@ func (r *Recorder) test(s *events.State, index int) history.Test {
 	}
 	for _, a := range flow.Attempts {
 		detail.Attempts = append(detail.Attempts, history.Attempt{
-			Device: a.Device, UDID: a.UDID, Worker: a.Worker, Try: a.Try, Pass: a.Pass, Outcome: string(a.End.Outcome), ExitCode: a.End.ExitCode,
+			Device: a.Device, UDID: a.UDID, Host: a.Host, Worker: a.Worker, Try: a.Try, Pass: a.Pass, Outcome: string(a.End.Outcome), ExitCode: a.End.ExitCode,
 			StartedAfterMs: max(0, int64(history.At(a.At)-history.At(s.Started))), DurationMs: a.End.Duration.Milliseconds(),
 			Log: a.Log, OutDir: a.OutDir, Screenshot: a.End.Screenshot, DeviceLog: a.End.DeviceLog, Videos: a.End.Videos,
 			Evidence: a.EvidenceFolder(), Failure: a.End.Failure,

@@ -61,6 +61,7 @@ type Reason struct {
 // Attempt is one start of the runner.
 type Attempt struct {
 	UDID       string         `json:"udid"`
+	Host       string         `json:"host,omitempty"`
 	Worker     int            `json:"worker"`
 	Try        int            `json:"try"`
 	Pass       int            `json:"pass"`
@@ -140,7 +141,7 @@ func newFlow(f *events.Flow, reasons []Reason) Flow {
 	}
 	for _, a := range f.Attempts {
 		flow.Attempts = append(flow.Attempts, Attempt{
-			UDID: a.UDID, Worker: a.Worker, Try: a.Try, Pass: a.Pass, Outcome: a.End.Outcome, ExitCode: a.End.ExitCode,
+			UDID: a.UDID, Host: a.Host, Worker: a.Worker, Try: a.Try, Pass: a.Pass, Outcome: a.End.Outcome, ExitCode: a.End.ExitCode,
 			DurationMs: a.End.Duration.Milliseconds(), Log: a.Log, OutDir: a.OutDir, Screenshot: a.End.Screenshot,
 			DeviceLog: a.End.DeviceLog, Videos: a.End.Videos, Evidence: a.EvidenceFolder(), Failure: a.End.Failure,
 		})
