@@ -35,7 +35,7 @@ func (s *deviceStation) attempt(ctx context.Context, job *entry, pass int) event
 	a := &attempt{deviceStation: s, job: job, name: attemptName(job.index, s.shown[job.index].ID, job.starts), end: events.AttemptEnded{Job: job.index}}
 	job.starts++
 	started := events.AttemptStarted{
-		Job: job.index, Worker: s.worker, Try: job.try, Pass: pass, UDID: s.device.ID, Device: s.device.Name, Runtime: s.device.Runtime,
+		Job: job.index, Worker: s.worker, Try: job.try, Pass: pass, UDID: s.device.ID, Device: s.device.Name, Runtime: s.device.Runtime, Host: s.hostName(),
 		Log: "logs/" + a.name + ".log", OutDir: outFolder + "/" + a.name,
 	}
 	outDir := filepath.Join(s.dir, started.OutDir)
@@ -86,7 +86,7 @@ func (a *attempt) execute(ctx context.Context, task runner.Task) (cut error) {
 		watched <- verdict
 	}()
 	began := time.Now()
-	result, err := a.plan.Runner.Run(ctx, task)
+	result, err := a.runFlow(ctx, task)
 	a.end.ExitCode, a.end.Flaky, a.end.Failure, a.end.Duration = result.ExitCode, result.Flaky, result.Failure, time.Since(began)
 	if err != nil {
 		a.end.ExitCode = cannotStart

@@ -80,19 +80,19 @@ func (a *attempt) record(ctx context.Context) (stop func(alive bool)) {
 	}
 	starting, cancel := a.leased(ctx)
 	defer cancel(nil)
-	var helpers tracked
+	var helpers Tracked
 	var finish func(context.Context) error
 	err := os.MkdirAll(filepath.Join(a.dir, VideosFolder), 0o777)
 	if err == nil {
-		finish, err = recorder.Record(starting, a.device.ID, filepath.Join(a.dir, a.videoName(1)), helpers.with(a.hold.Track))
+		finish, err = recorder.Record(starting, a.device.ID, filepath.Join(a.dir, a.videoName(1)), helpers.With(a.hold.Track))
 	}
 	if err != nil {
-		helpers.untrack()
+		helpers.Untrack()
 		a.noVideo(err, starting.Err() == nil)
 		return func(bool) {}
 	}
 	return func(alive bool) {
-		defer helpers.untrack()
+		defer helpers.Untrack()
 		// An interrupted flow keeps its video too.
 		onLease, cancel := a.leased(a.host.Kill)
 		defer cancel(nil)
@@ -127,13 +127,14 @@ func (a *attempt) noVideo(err error, unexpected bool) {
 	}
 }
 
-// tracked is the process groups of a driver's helpers.
-type tracked struct {
+// Tracked is the process groups of a driver's helpers.
+type Tracked struct {
 	mu       sync.Mutex // guards untracks
 	untracks []func()
 }
 
-func (t *tracked) with(track func(pid int) (func(), error)) func(pid int) error {
+// With adapts track to what a devices.Recorder takes.
+func (t *Tracked) With(track func(pid int) (func(), error)) func(pid int) error {
 	return func(pid int) error {
 		untrack, err := track(pid)
 		if err == nil {
@@ -145,7 +146,8 @@ func (t *tracked) with(track func(pid int) (func(), error)) func(pid int) error 
 	}
 }
 
-func (t *tracked) untrack() {
+// Untrack is called once the helpers have gone.
+func (t *Tracked) Untrack() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, untrack := range t.untracks {

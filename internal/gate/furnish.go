@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -51,7 +52,13 @@ func (s *deviceStation) install(ctx context.Context) (*events.App, error) {
 		return nil, nil
 	}
 	s.status(events.Installing)
-	skipped, err := builds.Install(ctx, s.host.Home, s.hold.Driver(), s.device.ID, s.build)
+	skipped, err := false, errors.ErrUnsupported
+	switch hold := s.hold.(type) {
+	case localLease:
+		skipped, err = builds.Install(ctx, s.host.Home, hold.Hold.Driver(), s.device.ID, s.build)
+	case Remote:
+		skipped, err = hold.Install(ctx, s.build)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +102,11 @@ func (s *deviceStation) runSetup(ctx context.Context) (code int, err error) {
 		return 0, nil
 	}
 	s.status(events.SettingUp)
-	if s.setupRun, err = runner.StartShell(s.task(s.onDevice, s.setupLog, s.hold.Track), s.setup); err != nil {
+	task := s.task(s.onDevice, s.setupLog, s.hold.Track)
+	if s.plan.OnHost {
+		return s.setUpOnHost(ctx, task)
+	}
+	if s.setupRun, err = runner.StartShell(task, s.setup); err != nil {
 		return 0, fmt.Errorf("starting setup: %w", err)
 	}
 	return AwaitCommand(ctx, "setup", s.setupRun, s.plan.Run.Timeout)

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"warden/internal/events"
+	"warden/internal/runner"
 	"warden/internal/subst"
 )
 
@@ -18,6 +21,8 @@ type Held struct {
 	Env []string // the whole environment of a command that uses them
 	// Track records a process group on every lease, until the leases are released.
 	Track func(pid int) error
+	// RunOnHost runs a command beside the first device, with warden's own output. It is only for a plan with OnHost.
+	RunOnHost func(ctx context.Context, argv []string) (exitCode int, err error)
 }
 
 // Hold leases and readies all the plan's devices as Run does, and calls use, whose context ends if
@@ -55,12 +60,21 @@ func (r *run) hold(ctx context.Context, use func(context.Context, Held) error) e
 		return context.Cause(ctx)
 	}
 	for _, station := range r.stations {
-		lost := fmt.Errorf("the lease on %s was released from elsewhere", station.device.Name)
-		defer context.AfterFunc(station.hold.Context(), func() { r.abort(lost) })()
+		hold, title := station.hold, station.title()
+		defer context.AfterFunc(hold.Context(), func() {
+			if why := loss(hold); errors.Is(why, errLeaseLost) {
+				r.abort(fmt.Errorf("the lease on %s was released from elsewhere", title))
+			} else {
+				r.abort(fmt.Errorf("%s was lost: %w", title, why))
+			}
+		})()
 	}
-	err := use(ctx, Held{Env: r.heldValues().Environ(), Track: r.trackOnAll})
+	err := use(ctx, Held{Env: r.heldValues().Environ(), Track: r.trackOnAll, RunOnHost: r.runHeldOnHost})
 	// The leases are asked themselves: a command ended for the loss of one may exit 0 before ctx has heard.
 	for _, station := range r.stations {
+		if remote, ok := station.hold.(Remote); ok {
+			remote.Confirm(ctx)
+		}
 		if station.hold.Context().Err() != nil {
 			<-ctx.Done()
 		}
@@ -80,6 +94,13 @@ func (s *deviceStation) insist(ctx context.Context) error {
 		}
 		s.discard()
 	}
+}
+
+func (r *run) runHeldOnHost(ctx context.Context, argv []string) (int, error) {
+	task := runner.Task{Values: r.heldValues(), Dir: r.plan.Dir, Log: os.Stderr, Output: os.Stdout, Kill: r.host.Kill}
+	return r.stations[0].runOnHost(ctx, task, Command{Expand: func(values subst.Values) ([]string, []string, error) {
+		return slices.Clone(argv), values.Environ(), nil
+	}})
 }
 
 func (r *run) trackOnAll(pid int) error {

@@ -32,7 +32,10 @@ func (r *run) begin(ctx context.Context) (err error) {
 
 // claim gets the devices and then the ports, so that the run holds nothing while it waits.
 func (r *run) claim(ctx context.Context) error {
-	holds, err := r.leases.Claim(ctx, r.request(r.workers(r.jobs), r.step))
+	if err := r.openSource(ctx); err != nil {
+		return err
+	}
+	holds, err := r.source.Claim(ctx, r.request(r.workers(r.jobs), r.step))
 	if err != nil {
 		return err
 	}
@@ -42,12 +45,12 @@ func (r *run) claim(ctx context.Context) error {
 		ids = append(ids, hold.ID())
 		r.stations = append(r.stations, &deviceStation{run: r, worker: worker, hold: hold})
 	}
-	if r.ports, err = r.claimPorts(ctx, r.plan.Run.Ports); err != nil {
+	if r.ports, err = r.claimPorts(ctx, r.plan.Run.Ports, r.stations...); err != nil {
 		return err
 	}
 	for _, station := range r.stations {
 		// The zero range is any free port.
-		if station.workerPorts, err = r.claimPorts(ctx, make([]config.PortRange, r.plan.Run.WorkerPorts)); err != nil {
+		if station.workerPorts, err = r.claimPorts(ctx, make([]config.PortRange, r.plan.Run.WorkerPorts), station); err != nil {
 			return err
 		}
 	}
@@ -58,6 +61,15 @@ func (r *run) claim(ctx context.Context) error {
 	for name := range r.env { // now with their ports
 		r.learn(map[string]string{name: r.values.Env[name]})
 	}
+	return err
+}
+
+func (r *run) openSource(ctx context.Context) (err error) {
+	if r.plan.Source == nil {
+		r.source = localSource{r.leases}
+		return nil
+	}
+	r.source, err = r.plan.Source(ctx, r.plan, r.leases)
 	return err
 }
 
@@ -84,9 +96,9 @@ func (r *run) ensureApp(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *run) claimPorts(ctx context.Context, ranges []config.PortRange) (ports []int, err error) {
+func (r *run) claimPorts(ctx context.Context, ranges []config.PortRange, users ...*deviceStation) (ports []int, err error) {
 	for _, each := range ranges {
-		hold, err := r.leases.ClaimPort(ctx, each.From, each.Span, r.plan.Label, r.plan.Repo)
+		hold, err := r.claimPort(ctx, each, users)
 		if err != nil {
 			return nil, err
 		}
@@ -108,7 +120,7 @@ func (r *run) trackForRun(pid int) (func(), error) {
 	return r.leases.Track(pid)
 }
 
-func (r *run) releaseHold(hold *lease.Hold, shutdown bool) {
+func (r *run) releaseHold(hold Lease, shutdown bool) {
 	if err := hold.Release(r.host.Kill, shutdown); err != nil && !errors.Is(err, context.Canceled) {
 		r.warn("%v", err)
 	}
@@ -118,7 +130,8 @@ func (r *run) release(shutdown bool) {
 	if r.leases == nil {
 		return
 	}
-	if shutdown && len(r.stations) > 0 {
+	// What stays booted elsewhere is for its own machine to say.
+	if shutdown = shutdown && r.plan.Source == nil; shutdown && len(r.stations) > 0 {
 		r.emit(events.Step{Text: "releasing devices"})
 	}
 	var releasing sync.WaitGroup
@@ -126,6 +139,11 @@ func (r *run) release(shutdown bool) {
 		releasing.Go(func() { station.close(shutdown) })
 	}
 	releasing.Wait()
+	if r.source != nil {
+		if err := r.source.Close(); err != nil {
+			r.warn("releasing devices: %v", err)
+		}
+	}
 	if err := r.leases.Close(); err != nil { // frees the ports
 		r.warn("releasing leases: %v", err)
 	}

@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"warden/internal/mask"
 	"warden/internal/runner"
 	"warden/internal/subst"
+	"warden/lease"
 )
 
 // Job is one flow to run.
@@ -55,6 +57,12 @@ type Plan struct {
 	Adopt  bool
 	UDIDs  []string // the only devices that will do, if any are named
 	KeepUp bool     // leave devices booted after a pass
+	// Source, if not nil, gives the devices in place of local, which still leases ports and tracks processes.
+	Source func(ctx context.Context, plan Plan, local *lease.Manager) (Source, error)
+	// OnHost runs setup and the runner on each device's own machine. Source must give Remotes.
+	OnHost bool
+	// Includes holds, for OnHost, the files that each flow or fragment names.
+	Includes map[string][]string
 	// FailFast stops the run once a required job has failed its last try.
 	FailFast bool
 	// Recall may be nil. It is asked once, before any lease, with the hash of the app's build
@@ -195,7 +203,7 @@ func (g *Gate) rehearse(values subst.Values) error {
 		return err
 	}
 	// Any of the commands may be what installs the runner.
-	if local, ok := g.plan.Runner.(*runner.Argv); ok && g.before.Empty() && g.setup.Empty() && len(run.Serve) == 0 {
+	if local, ok := g.plan.Runner.(*runner.Argv); ok && !g.plan.OnHost && g.before.Empty() && g.setup.Empty() && len(run.Serve) == 0 {
 		return explainMissing("runner", local.Find(g.plan.Dir, values))
 	}
 	return nil

@@ -40,7 +40,9 @@ type run struct {
 
 	jobs     []Job // the plan's, with Cached as it holds for this run
 	shown    []events.Job
-	leases   *lease.Manager
+	leases   *lease.Manager // of ports and processes
+	source   Source
+	avoided  sync.Map // the names of the unfit hosts that have been told of
 	build    builds.Build
 	ports    []int // those of the run, and not of a worker
 	stations []*deviceStation

@@ -15,11 +15,14 @@ import (
 // empty file marks a device that a run has slimmed, and a run that asks for none undoes it:
 // its flows may need what another project's do not.
 func (s *deviceStation) slim(ctx context.Context) *events.Slim {
+	if remote, ok := s.hold.(Remote); ok {
+		return s.slimRemote(ctx, remote)
+	}
 	slimmer, ok := s.hold.Driver().(devices.Slimmer)
 	if !ok {
 		return nil
 	}
-	mark := filepath.Join(s.host.Home, "slimmed", url.PathEscape(s.device.ID))
+	mark := SlimMark(s.host.Home, s.device.ID)
 	if !s.plan.Run.Slim.On {
 		s.unslim(ctx, slimmer, mark)
 		return nil
@@ -42,9 +45,13 @@ func (s *deviceStation) slim(ctx context.Context) *events.Slim {
 	return slim
 }
 
+// SlimMark is the file that marks a device as slimmed by a run.
+func SlimMark(home, id string) string { return filepath.Join(home, "slimmed", url.PathEscape(id)) }
+
 func (s *deviceStation) unslim(ctx context.Context, slimmer devices.Slimmer, mark string) {
 	// A borrowed device is as its lender wants it.
-	if _, err := os.Stat(mark); err != nil || s.hold.Borrowed() {
+	local, isLocal := s.hold.(localLease)
+	if _, err := os.Stat(mark); err != nil || isLocal && local.Borrowed() {
 		return
 	}
 	fmt.Fprintln(s.setupLog, "# undoing an earlier run's slim")

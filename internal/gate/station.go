@@ -10,7 +10,6 @@ import (
 	"warden/internal/events"
 	"warden/internal/runner"
 	"warden/internal/subst"
-	"warden/lease"
 )
 
 // deviceStation is one worker's leased device. Only that worker touches it until the run cleans up.
@@ -19,7 +18,7 @@ type deviceStation struct {
 	worker      int
 	workerPorts []int
 
-	hold      *lease.Hold // nil between a lost device and its replacement
+	hold      Lease // nil between a lost device and its replacement
 	device    devices.Device
 	onDevice  subst.Values
 	setupRun  *runner.Process // what setup left running lives as long as the lease
@@ -34,8 +33,24 @@ type deviceStation struct {
 
 var errLeaseLost = errors.New("its lease was released from elsewhere")
 
+// loss returns why the lease has ended, or nil while it stands.
+func loss(hold Lease) error {
+	if _, local := hold.(localLease); local && hold.Context().Err() != nil {
+		return errLeaseLost
+	}
+	return context.Cause(hold.Context())
+}
+
+// title tells the device from those of the same name on other hosts.
+func (s *deviceStation) title() string {
+	if host := s.hostName(); host != "" && s.device.Name != "" {
+		return s.device.Name + " on " + host
+	}
+	return s.device.Name
+}
+
 func (s *deviceStation) status(status events.WorkerStatus) {
-	s.emit(events.WorkerChanged{Worker: s.worker, Device: s.device.Name, Status: status})
+	s.emit(events.WorkerChanged{Worker: s.worker, Device: s.title(), Status: status})
 }
 
 func (s *deviceStation) tell(text string) { s.emit(events.Note{Text: text}) }
@@ -43,17 +58,36 @@ func (s *deviceStation) tell(text string) { s.emit(events.Note{Text: text}) }
 // leased returns a context that also ends when the device's lease is lost.
 func (s *deviceStation) leased(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(s.hold.Context(), func() { cancel(errLeaseLost) })
+	hold := s.hold
+	stop := context.AfterFunc(hold.Context(), func() { cancel(loss(hold)) })
 	return ctx, func(cause error) { stop(); cancel(cause) }
 }
 
+// open passes over unfit hosts, which count as no dud: each is given only once, so they run out.
 func (s *deviceStation) open(ctx context.Context) error {
+	for {
+		err := s.openOnce(ctx)
+		if !errors.Is(err, errLost) {
+			return err
+		}
+		unfit, ok := errors.AsType[UnfitHost](loss(s.hold))
+		if !ok {
+			return err
+		}
+		if _, told := s.avoided.LoadOrStore(unfit.Host, true); !told {
+			s.warn("%v", unfit)
+		}
+		s.discard()
+	}
+}
+
+func (s *deviceStation) openOnce(ctx context.Context) error {
 	if s.hold == nil {
 		if named := len(s.plan.UDIDs); named > 0 && named <= len(s.stations) {
 			return s.giveUp(ctx, events.Dropped, errors.New("it was named with --udid, so no other takes its place"))
 		}
 		s.status(events.Replacing)
-		holds, err := s.leases.Claim(ctx, s.request(1, nil))
+		holds, err := s.source.Claim(ctx, s.request(1, nil))
 		if err != nil {
 			return s.giveUp(ctx, events.Dropped, fmt.Errorf("no replacement: %w", err))
 		}
@@ -94,7 +128,7 @@ func (s *deviceStation) giveUp(ctx context.Context, status events.WorkerStatus, 
 		s.status(events.Waiting)
 		return ctx.Err()
 	}
-	s.failure = fmt.Errorf("%s: %w", cmp.Or(s.device.Name, fmt.Sprintf("worker %d", s.worker)), why)
+	s.failure = fmt.Errorf("%s: %w", cmp.Or(s.title(), fmt.Sprintf("worker %d", s.worker)), why)
 	result := why
 	if status == events.Lost {
 		if result = errLost; s.quarantine(why) {
@@ -121,21 +155,18 @@ func (s *deviceStation) quarantine(why error) bool {
 
 // probe returns why the device is lost, or nil if it is not known to be.
 func (s *deviceStation) probe(ctx context.Context) error {
-	if s.hold.Context().Err() != nil {
-		return errLeaseLost
-	}
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && loss(s.hold) == nil {
 		if dead, ok := errors.AsType[*devices.DeadError](s.hold.Driver().Health(ctx, s.device.ID)); ok {
 			return dead
 		}
 	}
-	return nil
+	return loss(s.hold)
 }
 
 // reset counts a device that cannot be cleared as lost: a flow must not meet another's cookies.
 func (s *deviceStation) reset(ctx context.Context) error {
-	if s.hold.Context().Err() != nil {
-		return s.giveUp(ctx, events.Lost, errLeaseLost)
+	if lost := loss(s.hold); lost != nil {
+		return s.giveUp(ctx, events.Lost, lost)
 	}
 	if resetter, ok := s.hold.Driver().(devices.Resetter); ok {
 		onLease, cancel := s.leased(ctx)

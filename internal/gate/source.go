@@ -1,0 +1,88 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"warden/config"
+	"warden/devices"
+	"warden/internal/builds"
+	"warden/internal/runner"
+	"warden/internal/subst"
+	"warden/lease"
+)
+
+// Source is where a run's devices come from. Workers call Claim at once, to replace the devices that they lose.
+type Source interface {
+	// Claim leases all of req.Count devices or none.
+	Claim(ctx context.Context, req lease.Request) ([]Lease, error)
+	// Close is called once every lease has been released.
+	Close() error
+}
+
+// Lease is one device of a Source. Its methods mean what those of lease.Hold do.
+type Lease interface {
+	ID() string
+	Context() context.Context
+	Ready(ctx context.Context) (devices.Device, error)
+	Driver() Driver
+	Track(pid int) (untrack func(), err error)
+	Quarantine(ctx context.Context, reason string) error
+	Release(ctx context.Context, shutdown bool) error
+}
+
+// Driver is what the gate needs of a devices.Driver. It may have that package's optional methods too.
+type Driver interface {
+	Health(ctx context.Context, id string) error
+	Screenshot(ctx context.Context, id, pngPath string) error
+}
+
+// Remote is a Lease whose device another machine looks after. The cause of its context says how it was lost.
+type Remote interface {
+	Lease
+	Host() string
+	// Confirm ends the lease's context unless the device is still this run's, and so has been all along.
+	Confirm(ctx context.Context)
+	// Carry makes a port on the host's loopback lead to the same port here, until drop or the end of the lease.
+	Carry(ctx context.Context, port int) (drop func(), err error)
+	Install(ctx context.Context, build builds.Build) (skipped bool, err error)
+	// Slim slims the device, or undoes an earlier run's slimming.
+	Slim(ctx context.Context, slim config.Slim) (disabled int, err error)
+	// Run runs a command on the host, with task's environment laid over the host's own. An error says that it did not start.
+	Run(ctx context.Context, task runner.Task, command Command) (exitCode int, err error)
+}
+
+// Command is setup or a runner, to be filled in with the host's paths.
+type Command struct {
+	Expand func(subst.Values) (argv, env []string, err error)
+	Keep   bool // what it leaves running lives as long as the lease
+}
+
+// ErrPortTaken, wrapped in an error of Remote.Carry, says that someone else has the port there.
+var ErrPortTaken = errors.New("taken on the host")
+
+// UnfitHost, as the cause of a lease's end, says that its Source will give the run no more of that host's devices.
+type UnfitHost struct {
+	Host string
+	Err  error
+}
+
+func (e UnfitHost) Error() string { return fmt.Sprintf("avoiding host %s: %v", e.Host, e.Err) }
+
+// localSource is this machine's devices. The run closes the manager, which has its ports too.
+type localSource struct{ manager *lease.Manager }
+
+func (localSource) Close() error { return nil }
+
+func (s localSource) Claim(ctx context.Context, req lease.Request) (leases []Lease, err error) {
+	holds, err := s.manager.Claim(ctx, req)
+	for _, hold := range holds {
+		leases = append(leases, localLease{hold})
+	}
+	return leases, err
+}
+
+type localLease struct{ *lease.Hold }
+
+func (l localLease) Driver() Driver { return l.Hold.Driver() }
