@@ -26,6 +26,8 @@ type Inputs struct {
 	Unbounded map[string]string
 	// Resolved says, by file, where its imports lead.
 	Resolved map[string]string
+	// Includes is flows.Set.Includes.
+	Includes map[string][]string
 }
 
 // FindInputs returns the inputs of the flows called ids, on the first of opts.Platforms.
@@ -43,7 +45,7 @@ func FindInputs(ctx context.Context, opts Options, ids []string) (*Inputs, error
 		}
 	}
 	l.ignore, l.lost = glob.Paths(s.Config.Dir, s.Suite.Ignore...), l.lostImports()
-	inputs := &Inputs{Shared: l.shared(), Flows: map[string][]string{}, Unbounded: map[string]string{}, Resolved: l.resolved()}
+	inputs := &Inputs{Shared: l.shared(), Flows: map[string][]string{}, Unbounded: map[string]string{}, Resolved: l.resolved(), Includes: s.set.Includes}
 	for i, p := range s.plans {
 		if !p.runsOn(l.platform) || !slices.Contains(ids, p.ID) {
 			continue

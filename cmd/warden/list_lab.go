@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func labCommands() []*cobra.Command { return nil }
+func labCommands() []*cobra.Command { return []*cobra.Command{newLabCommand()} }

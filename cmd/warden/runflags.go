@@ -23,6 +23,7 @@ type runFlags struct {
 	ports []config.PortRange
 
 	claim  claimFlags
+	lab    labFlags
 	opts   launch.Options
 	jobs   joblist.Source
 	dryRun bool
@@ -60,6 +61,7 @@ func (f *runFlags) toggle(cmd *cobra.Command, name string, key func(*config.Run)
 func (f *runFlags) registerHold(cmd *cobra.Command, labelFlag string) {
 	flags := cmd.Flags()
 	f.claim.register(cmd, labelFlag)
+	f.lab.register(cmd)
 	flags.Var(keyFlag[[]config.PortRange]{f, f.addPort, func(r *config.Run) *[]config.PortRange { return &r.Ports }, "FROM:SPAN"},
 		"port", "lease one port of this range for the run; repeat for more")
 	f.toggle(cmd, "app", func(r *config.Run) *bool { return &r.App }, "install the project's app")
@@ -97,7 +99,9 @@ func (f *runFlags) options(cmd *cobra.Command) (opts launch.Options, err error) 
 	if opts.LogsDir != "" {
 		opts.LogsDir = launch.Under(opts.WorkDir, opts.LogsDir)
 	}
-	opts.Home, err = home.Dir()
+	if opts.Home, err = home.Dir(); err == nil {
+		opts.Lab, err = f.lab.options(cmd, opts.Home, f.dryRun)
+	}
 	return opts, err
 }
 

@@ -110,6 +110,15 @@ func prepare(ctx context.Context, opts Options, platform string, flows []affecte
 	if plan.Runner, err = newRunner(&plan); err != nil {
 		return nil, err
 	}
+	if plan.OnHost && len(flows) > 0 {
+		query := opts.Select
+		query.Platforms = []string{platform}
+		inputs, err := affected.FindInputs(ctx, query, nil)
+		if err != nil {
+			return nil, err
+		}
+		plan.Includes = inputs.Includes
+	}
 	cache := &resultcache.Cache{Select: opts.Select, Flows: flows, History: opts.history(), Home: opts.Home, Refresh: opts.NoCache, Warn: opts.warn}
 	plan.Recall = func(appHash string) map[string]string { return cache.Recall(ctx, appHash) }
 	cache.Gate, err = launch.Prepare(plan)

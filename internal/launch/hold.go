@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -28,7 +29,9 @@ func Hold(ctx, kill context.Context, opts HoldOptions, command *foreground.Comma
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}
-	if err := command.Find(plan.Dir); err != nil {
+	if plan.OnHost && plan.Run.Count > 1 {
+		return exit.With(exit.Usage, errors.New("a command for a lab's simulator runs on its host, so it can hold only one; `warden batch` spreads jobs over more"))
+	} else if err := command.Find(plan.Dir); err != nil && !plan.OnHost {
 		return err
 	}
 	// Never live lines: the terminal is the command's.
@@ -38,7 +41,11 @@ func Hold(ctx, kill context.Context, opts HoldOptions, command *foreground.Comma
 	ran := false
 	err = g.Hold(ctx, gate.Host{Home: opts.Home, Kill: kill, Readers: []events.Reader{console.Progress(progress)}},
 		func(ctx context.Context, held gate.Held) error {
-			outcome = command.Run(ctx, kill, plan.Dir, held.Env, held.Track)
+			if !plan.OnHost {
+				outcome = command.Run(ctx, kill, plan.Dir, held.Env, held.Track)
+			} else if code, err := held.RunOnHost(ctx, command.Argv); err != nil || code != 0 {
+				outcome = &exit.Error{Code: cmp.Or(code, 127), Err: err}
+			}
 			ran = ctx.Err() == nil
 			return outcome
 		})

@@ -14,6 +14,7 @@ import (
 	"warden/internal/gate"
 	"warden/internal/git"
 	"warden/internal/history"
+	"warden/internal/lab"
 	"warden/internal/vars"
 )
 
@@ -24,6 +25,7 @@ type Options struct {
 	Adopt, KeepUp bool
 	UDIDs         []string
 	LeaseLabel    string
+	Lab           *lab.Options // nil for this machine's devices
 	Outputs
 	Labels, Variants map[string]string // for the record
 	Rerun            Rerun
@@ -62,6 +64,10 @@ func NewPlan(opts Options, from Source) (gate.Plan, error) {
 	}
 	if plan.FailFast, plan.KeepRuns = plan.Run.FailFast, defaultKeepRuns; from.Config != nil {
 		plan.KeepRuns = from.Config.KeepRuns
+	}
+	if opts.Lab != nil {
+		// A simulator has no port to carry. Each host has its own max.
+		plan.Source, plan.OnHost, plan.Run.Max = opts.Lab.Open, plan.Platform == "ios", 0
 	}
 	plan.Vars = func() (map[string]string, error) {
 		store, err := vars.Open(context.Background(), opts.Home, base) // it asks git one quick question

@@ -27,6 +27,8 @@ func findRuntime(ctx context.Context, home string, plan gate.Plan) (r runtime, e
 	switch {
 	case err != nil:
 		return r, err
+	case plan.Source != nil:
+		return r, errors.New("another machine may give any kind of device")
 	case os.Getenv("WARDEN_LEASE_IDS") != "":
 		return r, errors.New("a parent warden may lend any kind of device")
 	case len(plan.UDIDs) > 0:

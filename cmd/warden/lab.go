@@ -1,0 +1,7 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func newLabCommand() *cobra.Command {
+	return commandGroup("lab", "Share the devices of many machines", newLabAgentCommand())
+}
