@@ -66,7 +66,7 @@ type Dumper interface {
 
 // Blanker is a Driver that can tell, much faster than it takes a screenshot, that a device shows nothing.
 type Blanker interface {
-	// Blank reports whether the device has nothing to show. One that does not answer has nothing.
+	// Blank reports whether a device that was Reset has nothing to show. One that does not answer has nothing.
 	Blank(ctx context.Context, id string) bool
 }
 

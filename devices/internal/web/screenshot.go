@@ -33,21 +33,19 @@ func (d *Driver) Screenshot(ctx context.Context, id, pngPath string) error {
 	return driver.WritePNG(pngPath, png)
 }
 
-// Blank reports whether every page of the browser is blank.
+// Blank reports whether every page of the browser is blank. It asks on the connection that Reset
+// left open, as this follows every green flow.
 func (d *Driver) Blank(ctx context.Context, id string) bool {
-	r, err := d.booted(id)
-	if err != nil {
-		return true
+	d.mu.Lock()
+	w := d.watches[id]
+	d.mu.Unlock()
+	if w == nil {
+		return false
 	}
 	ctx, cancel := driver.Deadline(ctx, d.limits.Probe)
 	defer cancel()
-	c, err := devtools.Dial(ctx, r.Endpoint, nil)
-	if err != nil {
-		return true
-	}
-	defer c.Close()
-	all, _ := devtools.Call(ctx, c.Browser(), target.GetTargets, target.GetTargetsParams{}) // a browser that does not answer has none
-	return !slices.ContainsFunc(all.TargetInfos, func(t *target.Info) bool { return t.Type == "page" && t.URL != blankURL })
+	all, _ := devtools.Call(ctx, w.conn.Browser(), target.GetTargets, target.GetTargetsParams{}) // a browser that does not answer has none
+	return !slices.ContainsFunc(all.TargetInfos, func(t *target.Info) bool { return t.Type == "page" && t.URL != devtools.BlankURL })
 }
 
 func capture(ctx context.Context, endpoint string) ([]byte, error) {
