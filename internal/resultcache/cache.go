@@ -147,7 +147,7 @@ func (c *Cache) Record(ctx context.Context, state *events.State) {
 		k, known := c.before[flow.ID]
 		switch {
 		case !known || len(flow.Attempts) == 0:
-		case flow.LastRed() != nil:
+		case flow.Telling() != nil:
 			failures = errors.Join(failures, c.store().evict(k.content)) // another run may have passed meanwhile
 		case flow.Verdict == events.Passed && k.doubt == "" && c.enabled(c.Flows[i]) && flow.Last().Runtime == c.device.Runtime:
 			passed = append(passed, flow.ID)

@@ -213,3 +213,10 @@ func TestAnOutsideRunnerLeavesAndroidsHierarchy(t *testing.T) {
 	}
 	contains(t, r.file(r.Flows[0].Attempts[0].DeviceLog), standin.LogLine)
 }
+
+func TestAPassOnATestsOwnRetryIsNotCached(t *testing.T) {
+	p := jsonProject(t, keys{"cache": true, "retries": 1, "retryDelay": 0, "flows": keys{"a": keys{"paths": []string{"src/**"}}}},
+		map[string]string{"a": `{"type": "goto", "value": "/late"}, {"type": "evaluate", "value": "document.body.innerText == 'Ready'"}`})
+	p.reruns("nothing", "a").expect("a passed flaky 0.0:passed")
+	p.reruns("a flaky pass", "a").expect("a passed 0.0:passed")
+}
