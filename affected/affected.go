@@ -28,6 +28,10 @@ type Options struct {
 	// commas or line breaks between. They are relative to Dir, the working folder.
 	Files []string
 	Dir   string
+	// From, unless nil, lists commits to compare with the commit To, or with the disk if To is empty.
+	// No merge base is looked for, and Base only names them.
+	From []string
+	To   string
 	// All, or Flows with its ids and globs, selects flows whatever changed.
 	All   bool
 	Flows []string

@@ -91,6 +91,9 @@ func (q *query) listChanges(ctx context.Context, set *changeSet) (changes []git.
 	if !q.inRepo {
 		return nil, fmt.Errorf("%s is not in a git repository\n  name the changed files with --files", q.Config.Dir)
 	}
+	if set.base = q.Base; q.From != nil {
+		return git.Repo(q.root).Between(ctx, q.From, q.To)
+	}
 	if set.base = cmp.Or(q.Base, q.Suite.Base); set.base == "" {
 		if set.base, err = git.Repo(q.root).DefaultBase(ctx); err != nil {
 			return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"warden/internal/exit"
+	"warden/internal/version"
 )
 
 func newRootCommand() *cobra.Command {
@@ -20,9 +21,11 @@ can break, leases simulators, emulators or browsers, and runs your own runner on
 
 Exit codes: 0 success; 1 a required flow failed or could not run; 2 bad usage, config
 or git state; 3 a --strict gap; 130 interrupted.`,
+		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("warden {{.Version}}\n")
 	root.AddCommand(
 		newAffectedCommand(),
 		newWhyCommand(),
