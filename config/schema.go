@@ -16,6 +16,8 @@ type Config struct {
 	Batches  map[string]*Batch `json:"batches"`
 	// KeepRuns is how many run folders stay on disk.
 	KeepRuns int `json:"keepRuns" default:"50" min:"1"`
+	// Generate writes a flow for `warden issue --verify`. One string is a shell command, and more are a program and its arguments.
+	Generate Strings `json:"generate"`
 
 	// Path is the config file, absolute and with its folder's symbolic links resolved.
 	Path string `json:"-"`

@@ -142,10 +142,14 @@ type Rerun struct {
 	Target  string // a batch's platform or preset
 	Flags   []string
 	Command []string // what followed --
+	None    bool     // the flow is in no suite, so no command runs it again
 }
 
 // words returns what follows `warden` in a command that runs a plan's suite as it was run.
 func (r Rerun) words(plan gate.Plan) []string {
+	if r.None {
+		return nil
+	}
 	if !plan.Batch {
 		return slices.Concat([]string{"e2e", plan.Suite, "--platform", plan.Platform}, r.Flags)
 	}

@@ -34,6 +34,9 @@ func nextCommands(opts Options, run *history.Run) (commands []string) {
 	if slices.ContainsFunc(failed.Warden.Attempts, func(a history.Attempt) bool { return a.Red() && a.Evidence != "" }) {
 		add(slices.Concat([]string{"tap", "command", "--run", run.ID, "--flow", flowArgument(failed)}, where)...)
 	}
+	if opts.Rerun.None {
+		return commands
+	}
 	add(slices.Concat([]string{"repro", run.ID}, where, []string{flowArgument(failed)})...)
 	if run.Warden.Command == "e2e" {
 		add(slices.Concat(run.Warden.Rerun, []string{"--failed"})...)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,6 +47,9 @@ type Settings struct {
 	// Confine is for a flow that nobody has read. It may run no script of its own, and no tab may
 	// leave BaseURL's origin. The app's own requests and frames go where they will.
 	Confine bool
+	// AllowScript and AllowOrigins, which are URLs, are exceptions to Confine.
+	AllowScript  bool
+	AllowOrigins []string
 }
 
 // Viewport is a page's size in CSS pixels.
@@ -80,7 +84,7 @@ func (s Settings) Check(flow *format.Flow) error {
 	for _, a := range flow.Actions() {
 		var err error
 		switch opens := a.Type == "goto" || a.Type == "navigate"; {
-		case s.Confine && a.RunsScript():
+		case s.Confine && !s.AllowScript && a.RunsScript():
 			err = errors.New("this flow may not run JavaScript\n  check the page with the assert_ actions instead")
 		case opens && !strings.Contains(a.Value, "{{") && (s.BaseURL == "" || unfilled == nil):
 			_, err = s.address(a.Value)
@@ -120,7 +124,9 @@ func (s Settings) address(value string) (string, error) {
 
 func (s Settings) confined(address string) error {
 	home, _ := originOf(s.BaseURL)
-	if origin, err := originOf(address); err != nil || origin != home {
+	origin, err := originOf(address)
+	allows := func(other string) bool { allowed, _ := originOf(other); return allowed == origin }
+	if err != nil || origin != home && !slices.ContainsFunc(s.AllowOrigins, allows) {
 		return fmt.Errorf("this flow may not leave %s for %s", home, address)
 	}
 	return nil
