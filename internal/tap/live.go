@@ -23,6 +23,7 @@ type Live struct {
 	Home           string // $WARDEN_HOME
 	// Trees returns what the device shows, masked. An Android device has no accessibility tree.
 	Trees      func() (evidence.DOM, evidence.ARIA, error)
+	Requests   func() ([]evidence.Request, error) // of a browser's page, masked
 	Screenshot func(pngPath string) error
 }
 
@@ -47,7 +48,7 @@ func (f *Focus) trees(wanted string) (evidence.DOM, evidence.ARIA, error) {
 
 // liveStep is all that a device can say of itself: where it is, and what it shows.
 func (f *Focus) liveStep(c *clipper) Step {
-	f.note("a device keeps no steps, console or requests; leave out --udid to read those of a live run")
+	f.note("a device keeps no steps or console; leave out --udid to read those of a live run")
 	step := Step{Action: evidence.Action{Type: "now"}, Status: string(evidence.Running)}
 	if picture, err := f.liveScreenshot(); err != nil {
 		f.note("no screenshot: %v", err)

@@ -1,7 +1,6 @@
 package tap
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -53,7 +52,7 @@ func (f *Focus) Network(q NetworkQuery) (*Network, error) {
 	answer := &Network{Summary: NetworkSummary{whole.TotalRequests, len(whole.FailedRequests), whole.StatusDistribution, whole.AvgDurationMs}}
 	requests = slices.DeleteFunc(requests, func(r evidence.Request) bool { return !wanted(r) })
 	answer.Requests = trimRequests(last(&f.Header, requests, bound(q.Limit, DefaultLimit), "requests"), q.Headers || q.Bodies, q.Bodies, c)
-	if len(requests) > 0 && !q.Bodies {
+	if len(requests) > 0 && !q.Bodies && f.live == nil {
 		if !q.Headers {
 			f.omit("headers", "--headers")
 		}
@@ -66,8 +65,11 @@ func (f *Focus) Network(q NetworkQuery) (*Network, error) {
 
 func (f *Focus) requests() ([]evidence.Request, error) {
 	switch {
+	case f.live != nil && f.Platform != "web":
+		return nil, fmt.Errorf("%s keeps no list of its requests; only a browser does", f.UDID)
 	case f.live != nil:
-		return nil, errors.New("a device keeps no record of its requests; only a built-in web flow does, as it runs\n  leave out --udid to read those of a live or finished run")
+		f.note("this is the page's own list since it loaded: it has no methods, headers or bodies, and by default stops at 250 resources")
+		return f.live.Requests()
 	case f.attempt == nil:
 		return nil, f.absent
 	case f.step == nil:

@@ -208,8 +208,8 @@ func (n *Network) Text() string {
 func (s *sheet) requests(requests []evidence.Request) {
 	const indent = "      "
 	for _, r := range requests {
-		status := cmp.Or(when(r.Status > 0, "%d", r.Status), when(r.Pending, "pending"), "failed")
-		s.line("  step %-3d %s", r.Step, joined("  ", status, r.Method+" "+r.URL, history.Elapsed(r.DurationMs), r.Error))
+		status := cmp.Or(when(r.Status > 0, "%d", r.Status), when(r.Pending, "pending"), when(r.Error != "", "failed"))
+		s.line("  %s", joined("  ", when(r.Step > 0, "step %-2d", r.Step), status, joined(" ", r.Method, r.URL), history.Elapsed(r.DurationMs), r.Error))
 		for _, side := range []struct {
 			arrow, body string
 			headers     map[string]string

@@ -121,6 +121,7 @@ func TestOnlyItsHolderReadsALiveDevice(t *testing.T) {
 	refuteSecrets(t, p.expect(0, "tap dom"+live, "*** and ***")+p.expect(0, "tap aria"+live, `button "Pay"`), "var-secret-value", "env-secret-value", "hunter2-typed")
 	p.expect(0, "tap inspect --selector #pay"+live, "div#promo.overlay")
 	p.expect(0, "tap screenshot "+decode[tap.Picture](t, p.expect(0, "tap screenshot --json"+live)).Hash)
+	p.expect(0, "tap network --errors-only"+live, "503  http://127.0.0.1", "/api/promo")
 	p.expect(0, "tap command"+live, "http://127.0.0.1")
 	p.expect(2, "tap dom --step 2"+live, "as it is now")
 

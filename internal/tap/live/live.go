@@ -65,6 +65,20 @@ func Open(ctx context.Context, opts Options) (*tap.Live, error) {
 			})
 			return dom.Masked(hide), aria.Masked(hide), err
 		},
+		Requests: func() (list []evidence.Request, err error) {
+			hide, err := secrets(ctx, opts, held.Platform)
+			if err != nil {
+				return nil, err
+			}
+			err = read(func(ctx context.Context) error {
+				address, err := cdpURL(ctx, driver, held.Resource)
+				if err == nil {
+					list, err = requests(ctx, address, hide)
+				}
+				return err
+			})
+			return list, err
+		},
 	}, nil
 }
 
@@ -92,14 +106,22 @@ func trees(ctx context.Context, driver devices.Driver, held *lease.Lease) (dom e
 		dom, err = dumper.Hierarchy(ctx, udid)
 		return dom, aria, err
 	}
-	all, err := driver.List(ctx)
+	address, err := cdpURL(ctx, driver, udid)
 	if err != nil {
 		return dom, aria, err
 	}
+	page, err := capture.Page(ctx, address)
+	return page.DOM, page.ARIA, err
+}
+
+func cdpURL(ctx context.Context, driver devices.Driver, udid string) (string, error) {
+	all, err := driver.List(ctx)
+	if err != nil {
+		return "", err
+	}
 	at := slices.IndexFunc(all, func(d devices.Device) bool { return d.ID == udid && d.CDPURL != "" })
 	if at < 0 {
-		return dom, aria, errors.New(udid + " is not running\n  release it and claim it again")
+		return "", errors.New(udid + " is not running\n  release it and claim it again")
 	}
-	page, err := capture.Page(ctx, all[at].CDPURL)
-	return page.DOM, page.ARIA, err
+	return all[at].CDPURL, nil
 }
