@@ -63,7 +63,7 @@ const checks = {
     const [attempt] = report.flows.find((flow) => flow.verdict === "failed").attempts;
     expect("the kind of failure", attempt.failure, "assertion");
     const journal = readFileSync(resolve(report.dir, attempt.evidence, "journal.ndjson"), "utf8").trim().split("\n");
-    const step = journal.map((line) => JSON.parse(line).step).find((each) => each?.status === "failed");
+    const step = journal.map((line) => JSON.parse(line).step).findLast((each) => each?.status === "failed");
     expect("the failed step's selector", step?.action.selector, "[data-testid='shipping']");
     assert.ok(step.screenshot && step.dom && step.aria, "the failed step lacks its screenshot, DOM or accessibility tree");
     return "the same verdicts, and the failed step has its screenshot, DOM and accessibility tree";
