@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func issueCommands() []*cobra.Command { return nil }
+func issueCommands() []*cobra.Command { return []*cobra.Command{newIssueCommand()} }

@@ -23,6 +23,8 @@ type selectionFlags struct {
 	platforms []string
 	files     []string
 	precision string
+	// defaultSuite may name the suite when the arguments do not.
+	defaultSuite func(*config.Config) string
 }
 
 func (f *selectionFlags) register(cmd *cobra.Command) {
@@ -61,6 +63,9 @@ func (f *selectionFlags) options(args []string) (opts affected.Options, err erro
 	}
 	if opts.Config, err = config.LoadWith(opts.Dir, f.config, f.layers); err != nil {
 		return opts, err
+	}
+	if len(args) == 0 && f.defaultSuite != nil {
+		args = []string{f.defaultSuite(opts.Config)}
 	}
 	opts.Suite, err = opts.Config.Suite(append(args, "")[0])
 	return opts, err
