@@ -27,7 +27,7 @@ func TestInChromium(t *testing.T) {
 	cdpURL := bootChromium(t)
 	for name, test := range map[string]func(*browser){
 		"looks": testLooks, "keyboard": testKeyboard, "filters": testFiltersInURL, "live": testLiveRun,
-		"names": testStrangeNames, "log": testLogPaging, "video": testVideo, "leases": testLeases,
+		"names": testStrangeNames, "log": testLogPaging, "video": testVideo, "leases": testLeases, "evidence": testEvidence,
 	} {
 		t.Run(name, func(t *testing.T) { test(newSite(t, historytest.Options{Broken: true}).browse(cdpURL)) })
 	}
@@ -95,7 +95,7 @@ func testFiltersInURL(b *browser) {
 	b.wait(`$$("tbody tr").length == 4 && $("#search").value == "rounding" && $("input:checked").value == "platform=ios"`)
 	b.open(runURL(b.runs[0].ID))
 	b.do(chromedp.Click(".timeline a.passed rect"))
-	b.wait(`location.search.startsWith("?attempt=") && $("#log").innerText.includes("exit code 0")`)
+	b.wait(`location.search.startsWith("?start=") && $("#log").innerText.includes("exit code 0")`)
 }
 
 func testLiveRun(b *browser) {

@@ -19,6 +19,8 @@ func templateFuncs() template.FuncMap {
 		"logURL":      logURL,
 		"artifactURL": artifactURL,
 		"compareURL":  compareURL,
+		"shotURL":     shotURL,
+		"body":        clipBody,
 		"duration":    history.Elapsed,
 		"count":       history.Plural,
 		"ago":         ago,

@@ -119,12 +119,14 @@ services:
 }
 
 // begin starts a live run whose first flow is under way, and returns it as it will end.
-func (s *site) begin() (*history.Run, *history.Journal) {
+func (s *site) begin() (*history.Run, *history.Journal) { return s.beginWith("") }
+
+func (s *site) beginWith(evidence string) (*history.Run, *history.Journal) {
 	run := historytest.Make(s.dir, historytest.Options{Runs: 1, Flows: 1, Seed: 9, Newest: time.Now()})[0]
 	must(s.t, os.MkdirAll(run.Dir, 0o755))
 	live := *run
 	attempt := run.Tests[0].Warden.Attempts[0]
-	attempt.Outcome, attempt.StartedAfterMs = "", 0
+	attempt.Outcome, attempt.StartedAfterMs, attempt.Evidence = "", 0, evidence
 	live.Status = history.Running
 	live.Tests = []history.Test{{
 		Path: run.Tests[0].Path, Status: history.Running,

@@ -20,6 +20,10 @@ func artifactURL(runID, file string) string {
 	return "/api" + runURL(runID) + "/artifacts/" + escapePath(file)
 }
 
+func shotURL(runID, hash string) string {
+	return withParams("/ss/"+url.PathEscape(strings.TrimPrefix(hash, "ss:")), "run", runID)
+}
+
 func compareURL(baseID, compareID string) string {
 	return withParams("/compare", "base", baseID, "compare", compareID)
 }

@@ -3,10 +3,12 @@ package viewer
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 
 	"warden/internal/history"
+	"warden/internal/tap"
 )
 
 const attemptLines = 500 // of each log
@@ -19,6 +21,8 @@ type attemptsView struct {
 	Variants       []string
 	Legs, Attempts []tab // empty when there is nothing to choose
 	Attempt        history.Attempt
+	Evidence       *evidenceView // nil if the flow has no attempt
+	NoEvidence     string        // why what was recorded cannot be shown
 	Log, DeviceLog *logPart
 	Screenshot     string
 	Videos         []string
@@ -61,7 +65,7 @@ func (s *server) attemptsPage(r *http.Request) (page, error) {
 		view.Chain = chainOf(test.Name(), test.Warden.Reasons)
 	}
 	view.listRelatives(legs)
-	view.openAttempt(query.Get("attempt"))
+	view.openAttempt(query)
 	title := view.Label + " " + string(test.Status) + " · " + run.ID
 	return page{Template: "attempts", Title: title, Section: "runs", Polls: test.Status == history.Running, Body: view}, nil
 }
@@ -88,27 +92,21 @@ func (v *attemptsView) listRelatives(legs []*history.Test) {
 	}
 }
 
-// openAttempt opens the attempt with a number, from 1, or else the one that tells most.
-func (v *attemptsView) openAttempt(number string) {
-	attempts := attemptsOf(v.Test)
-	open := tellingAttempt(v.Test, attempts)
-	if n, _ := strconv.Atoi(number); n >= 1 && n <= len(attempts) {
-		open = n - 1
-	}
-	for i, a := range attempts {
-		if len(attempts) > 1 {
-			n := strconv.Itoa(i + 1)
-			v.Attempts = append(v.Attempts, tab{
-				Label: "Attempt " + n, Detail: cmp.Or(a.Outcome, "running"), State: state(a.Status()), Open: i == open,
-				URL: withParams(testURL(v.Run.ID, v.Test.Path), "leg", v.Test.Origin, "attempt", n),
-				Key: map[int]string{open - 1: "[", open + 1: "]"}[i],
-			})
+// openAttempt opens the attempt that the query asks for. They are numbered as `warden tap` numbers them.
+func (v *attemptsView) openAttempt(query url.Values) {
+	attempts := tap.Attempts(v.Run, v.Test)
+	a := attemptsOf(v.Test)[0]
+	if len(attempts) > 0 {
+		open := chooseAttempt(v.Test, attempts, query)
+		v.listAttempts(attempts, open)
+		a, v.Evidence = attempts[open].Start, evidenceOf(v.Run, v.Test, attempts[open], query)
+		if a.Evidence != "" && a.Outcome != "" {
+			v.NoEvidence = attempts[open].Missing
 		}
 	}
-	a := attempts[open]
 	v.Attempt, v.Files = a, v.Test.Artifacts
 	v.Log, v.DeviceLog = tailOf(v.Run, a.Log, attemptLines), tailOf(v.Run, a.DeviceLog, attemptLines)
-	if hasFile(v.Run, a.Screenshot) {
+	if pictured := v.Evidence != nil && v.Evidence.Step != nil && v.Evidence.Step.Image != ""; !pictured && hasFile(v.Run, a.Screenshot) {
 		v.Screenshot = a.Screenshot
 	}
 	v.Videos = slices.DeleteFunc(slices.Clone(a.Videos), func(name string) bool { return !hasFile(v.Run, name) })
@@ -138,4 +136,44 @@ func tellingAttempt(test *history.Test, attempts []history.Attempt) int {
 		}
 	}
 	return len(attempts) - 1
+}
+
+// chooseAttempt takes ?attempt=, else the one that tells most: of the runner's ?start=, or of the whole flow.
+func chooseAttempt(test *history.Test, attempts []tap.Attempt, query url.Values) int {
+	if n, _ := strconv.Atoi(query.Get("attempt")); n >= 1 && n <= len(attempts) {
+		return n - 1
+	}
+	start, _ := strconv.Atoi(query.Get("start"))
+	among := slices.DeleteFunc(slices.Clone(attempts), func(a tap.Attempt) bool { return a.StartIndex != start-1 })
+	if len(among) == 0 {
+		if among = attempts; test.Status == history.Running {
+			return len(attempts) - 1
+		}
+	}
+	for _, a := range slices.Backward(among) {
+		if a.Status == history.Failed {
+			return a.Number - 1
+		}
+	}
+	return among[len(among)-1].Number - 1
+}
+
+func (v *attemptsView) listAttempts(attempts []tap.Attempt, open int) {
+	if len(attempts) == 1 {
+		return
+	}
+	for i, a := range attempts {
+		detail := string(a.Status)
+		if a.Status == a.Start.Status() {
+			detail = cmp.Or(a.Start.Outcome, detail)
+		}
+		v.Attempts = append(v.Attempts, tab{
+			Label: "Attempt " + strconv.Itoa(a.Number), Detail: detail, State: state(a.Status), Open: i == open,
+			URL: attemptURL(v.Run, v.Test, a.Number), Key: map[int]string{open - 1: "[", open + 1: "]"}[i],
+		})
+	}
+}
+
+func attemptURL(run *history.Run, test *history.Test, number int) string {
+	return withParams(testURL(run.ID, test.Path), "leg", test.Origin, "attempt", strconv.Itoa(number))
 }

@@ -44,6 +44,9 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	for queue := []string{"/", "/runs?days=all", "/results", "/results/ci/unit?days=all", testURL(foreignID, "ci")}; len(queue) > 0; queue = queue[1:] {
 		if path := queue[0]; !seen[path] && path != "/devices" {
 			seen[path] = true
+			if strings.HasPrefix(path, "/ss/") {
+				path = s.request("GET", path).header.Get("Location")
+			}
 			queue = append(queue, matches(s.get(path), `(?:href|src)="(/[^"#]*)`)...)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"warden/internal/history"
+	"warden/internal/tap"
 )
 
 // DefaultPort is that of Testfile's viewer, so that clients of its API find this one.
@@ -99,6 +100,7 @@ func (s *server) routes() http.Handler {
 	} {
 		mux.Handle(pattern, answer)
 	}
+	mux.HandleFunc("/ss/{hash}", s.findScreenshot)
 	mux.Handle("/static/{file}", http.FileServerFS(assets))
 	return mux
 }
@@ -163,7 +165,7 @@ func statusOf(err error) int {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return refused.status
 	}
-	if errors.Is(err, history.ErrNoRun) || errors.Is(err, history.ErrNoTest) {
+	if errors.Is(err, history.ErrNoRun) || errors.Is(err, history.ErrNoTest) || errors.Is(err, tap.ErrNoScreenshot) {
 		return http.StatusNotFound
 	}
 	return http.StatusInternalServerError
