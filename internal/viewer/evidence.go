@@ -17,7 +17,7 @@ import (
 
 // How much of an attempt one page shows.
 const (
-	stepsBefore, stepsShown = 9, 16 // around the open step, so that it is in view
+	stepsBefore, stepsShown = 8, 13 // around the open step, so that it is in view
 	linesShown              = 200   // of the console, and of the requests
 	shotsShown              = 48
 	treeChars, treeNodes    = 100_000, 2000
@@ -90,6 +90,8 @@ func evidenceOf(run *history.Run, test *history.Test, a tap.Attempt, query url.V
 	}
 	v.Console, v.MoreConsole = worstOf(a.Round.Console, func(c evidence.Console) bool { return c.Level == "error" })
 	v.Requests, v.MoreRequests = worstOf(a.Round.Requests, evidence.Request.Failed)
+	passed := slices.DeleteFunc(slices.Clone(v.Requests), evidence.Request.Failed)
+	v.Requests = append(slices.DeleteFunc(v.Requests, func(r evidence.Request) bool { return !r.Failed() }), passed...)
 	v.hang(run, a, query)
 	return v
 }

@@ -65,7 +65,7 @@ func TestAHashLeadsToItsStep(t *testing.T) {
 	s.expectText("/ss/00000000", http.StatusNotFound, "no screenshot has the hash ss:00000000")
 	s.expectText("/ss/zz", http.StatusNotFound, "8 hex digits")
 	s.expectText(flow, http.StatusOK, "Attempt 2", "Step 1: goto")
-	s.expectText(flow+"?start=1&step=99", http.StatusOK, "Step 30: click", "14 earlier steps", "1 failed", "1 more request not shown", "Steps 1–29")
+	s.expectText(flow+"?start=1&step=99", http.StatusOK, "Step 30: click", "17 earlier steps", "1 failed", "1 more request not shown", "Steps 1–29")
 }
 
 func TestTheWorstLinesAreKeptInOrder(t *testing.T) {
@@ -78,14 +78,17 @@ func TestTheWorstLinesAreKeptInOrder(t *testing.T) {
 func testEvidence(b *browser) {
 	flow, hash := b.addEvidence()
 	b.open("/ss/" + hash)
-	b.wait(`$("#step-30[aria-current]").getBoundingClientRect().bottom < innerHeight * 1.25 && $("#step-error").getBoundingClientRect().bottom < innerHeight`)
+	b.wait(`$("#step-30[aria-current]").getBoundingClientRect().bottom < innerHeight && $("#step-error").getBoundingClientRect().bottom < innerHeight`)
 	b.wait(`$("#step-error").innerText.includes("<b>") && $("#cover").innerText.includes("div#promo") && $$(".marked rect").length == 2 && $("#picture img").naturalWidth`)
 	for _, fold := range []string{"#dom", "#aria", "#request-999"} {
 		b.do(chromedp.Click(fold + " summary"))
 	}
 	b.wait(`$("#dom").innerText.includes("<button>") && $("#aria").innerText.includes('button "Pay"') && $("#request-999").innerText.includes("no stock")`)
 	b.wait(`$("#console").innerText.includes("<script>promo broke") && $$("#gallery li").length == 2`)
-	b.photograph("evidence")
+	for _, scheme := range []string{"light", "dark"} {
+		b.prefer(scheme)
+		b.photograph("evidence-" + scheme)
+	}
 	b.do(chromedp.Click("#step-29 a"))
 	b.wait(`$("#step h2").innerText == "Step 29: click" && !$("#step-error")`)
 	b.waitLive()
