@@ -68,6 +68,20 @@ func TestAHashLeadsToItsStep(t *testing.T) {
 	s.expectText(flow+"?start=1&step=99", http.StatusOK, "Step 30: click", "17 earlier steps", "1 failed", "1 more request not shown", "Steps 1–29")
 }
 
+func TestAnOutsideRunnerShowsWhatTheDeviceGave(t *testing.T) {
+	s := emptySite(t)
+	run, _ := s.beginWith("evidence/a")
+	w, err := evidence.Create(filepath.Join(run.Dir, "evidence/a"), nil)
+	must(t, err)
+	files := evidence.Files{
+		Screenshot: w.Screenshot([]byte("\x89PNG\r\n\x1a\n")),
+		DOM:        w.DOM(evidence.DOM{Nodes: []evidence.Node{{Parent: -1, Name: "android.widget.Button"}}}),
+	}
+	w.Step(evidence.Step{Round: 1, Number: 1, Action: evidence.Action{Type: evidence.Closing}, Status: evidence.Failed, Files: files})
+	must(t, w.Close())
+	s.expectText(testURL(run.ID, run.Tests[0].Path), http.StatusOK, "when the runner ended", "<android.widget.Button>", "ss:4c4b6a3b")
+}
+
 func TestTheWorstLinesAreKeptInOrder(t *testing.T) {
 	kept, dropped := worstOf(append(make([]int, linesShown), 1, 0, 2), func(n int) bool { return n > 0 })
 	if dropped != 3 || !slices.Equal(kept[linesShown-3:], []int{0, 1, 2}) {
