@@ -60,8 +60,7 @@ func (r *Result) verify(ctx, kill context.Context, opts Options) error {
 	fmt.Fprintln(opts.Stderr, "Asking the generate command for a flow")
 	answer, err := command{argv: argv, dir: opts.Select.Config.Dir, input: r.Prompt, timeout: opts.GenerateTimeout, maxOutput: maxAnswer}.run(ctx)
 	if err != nil {
-		r.Verdict, r.Reason = CouldNotRun, "the generate command failed: "+err.Error()
-		return nil
+		return r.settle(CouldNotRun, fmt.Errorf("the generate command failed: %w", err))
 	}
 	data, err := extract(answer)
 	if err != nil {
@@ -77,10 +76,15 @@ func (r *Result) verify(ctx, kill context.Context, opts Options) error {
 		err = opts.Allow.vet(flow)
 	}
 	if err != nil {
-		r.Verdict, r.Reason = Invalid, err.Error()
-		return nil
+		return r.settle(Invalid, err)
 	}
 	return r.play(ctx, kill, opts)
+}
+
+// settle makes a failure the verdict's reason, so it is no error of the command.
+func (r *Result) settle(verdict Verdict, why error) error {
+	r.Verdict, r.Reason = verdict, why.Error()
+	return nil
 }
 
 // keep saves a file under a new name, outside flowsDir: a flow that nobody has read must not join the suite.
@@ -124,8 +128,7 @@ func (r *Result) play(ctx, kill context.Context, opts Options) error {
 	web.Settings.Confine, web.Settings.AllowScript, web.Settings.AllowOrigins = true, true, opts.Allow.Origins
 	flow, err := web.Load(r.Flow)
 	if err != nil {
-		r.Verdict, r.Reason = Invalid, err.Error()
-		return nil
+		return r.settle(Invalid, err)
 	}
 	for i := range flow.Tests {
 		flow.Tests[i].Retries = nil // a second try would hide a bug that comes and goes
