@@ -1,0 +1,4 @@
+package labdb
+
+// PublicURL returns the URL without its password.
+func (s Settings) PublicURL() string { return withoutPassword(s.URL) }
