@@ -8,11 +8,13 @@ import (
 	"warden/internal/gate"
 	"warden/internal/home"
 	"warden/internal/lab"
+	"warden/internal/labops"
 	"warden/internal/text"
 )
 
 func newLabAgentCommand() *cobra.Command {
 	opts := lab.AgentOptions{Capacity: map[string]int{}, Warm: map[string]int{}, CacheSize: 10e9}
+	var metrics string
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Offer this machine's devices to the lab",
@@ -27,6 +29,14 @@ stopped. Clients reach it with their own ssh, as the user that runs the agent.`,
 			}
 			logger := log.New(cmd.ErrOrStderr(), "", log.LstdFlags)
 			opts.Log = func(line string) { logger.Print(text.Lines(line)) }
+			if metrics != "" {
+				url, stop, err := labops.ServeMetrics(opts.Home, metrics)
+				if err != nil {
+					return err
+				}
+				defer stop()
+				opts.Log("metrics are at " + url)
+			}
 			stop, kill := gate.Signals(nil)
 			return quietIfInterrupted(lab.RunAgent(stop, kill, opts))
 		},
@@ -39,5 +49,6 @@ stopped. Clients reach it with their own ssh, as the user that runs the agent.`,
 	flags.Var(perPlatformFlag(&opts.Capacity, 1), "capacity", "most devices to have leased at once (default from cores and memory)")
 	flags.Var(perPlatformFlag(&opts.Warm, 0), "warm", "devices to keep booted (default 1 of each platform)")
 	flags.Var(checkedFlag[int64]{&opts.CacheSize, parseCacheSize, "SIZE"}, "cache-size", "most to keep of the apps and flows that runs send (default 10GB)")
+	flags.Var(checkedFlag[string]{&metrics, labops.MetricsAddress, "ADDR"}, "metrics", "serve Prometheus metrics at PORT on loopback, or at HOST:PORT")
 	return cmd
 }
