@@ -14,6 +14,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"warden/devices"
+	"warden/internal/labops"
 	"warden/lease"
 )
 
@@ -23,12 +24,13 @@ const (
 	listTimeout = 30 * time.Second
 )
 
-// fleet is one listing of the machine's devices, leases and queue.
+// fleet is one listing of the machine's devices, leases and queue, and the lab's.
 type fleet struct {
 	devices []lease.Device
 	leases  []lease.Lease
 	queue   []lease.Waiter
 	notes   []string
+	lab     labops.Lab // empty without one
 	err     error
 }
 
@@ -40,10 +42,15 @@ func readFleet(ctx context.Context, home string) (f fleet) {
 	defer manager.Close()
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	var errs [3]error
+	var errs [4]error
 	f.leases, errs[0] = manager.Leases(ctx)
 	f.queue, errs[1] = manager.Queue(ctx)
 	f.devices, f.notes, errs[2] = manager.Devices(ctx, "")
+	if lab, err := labops.Read(ctx, home); err == nil {
+		f.lab, f.queue = lab, lab.Waiters()
+	} else if !errors.Is(err, labops.ErrNoLab) {
+		errs[3] = err
+	}
 	f.err = errors.Join(errs[:]...)
 	return f
 }
@@ -54,7 +61,7 @@ type slot struct {
 	state                             line
 	owner, label, repo                string
 	since, expires                    time.Time
-	note                              string
+	host, note                        string
 	problem                           bool
 }
 
@@ -103,6 +110,11 @@ func (f fleet) slots() []slot {
 			busy = append(busy, s.heldBy(&l))
 		}
 	}
+	for _, rows := range [][]slot{busy, idle} {
+		for i := range rows {
+			rows[i].host = f.lab.Self
+		}
+	}
 	for _, w := range f.queue {
 		s := slot{
 			id: fmt.Sprint(w.Owner, w.Since.UnixNano()), platform: w.Platform, name: "wants " + count(w.Count, "device"),
@@ -113,7 +125,38 @@ func (f fleet) slots() []slot {
 		}
 		busy = append(busy, s)
 	}
-	return append(busy, idle...)
+	return slices.Concat(busy, f.labSlots(), idle)
+}
+
+// labSlots gives each host a row, and then its devices. This machine's come from its own listing.
+func (f fleet) labSlots() (rows []slot) {
+	for _, h := range f.lab.Hosts {
+		row := slot{id: "host " + h.Name, host: h.Name, name: h.Load(), label: strings.Join(h.Labels, ","), note: h.Address, problem: !h.Live}
+		switch row.state = styled(green(), "■ host live"); {
+		case !h.Live:
+			row.state = styled(red(), "■ host dead")
+		case h.Drained:
+			row.state = styled(yellow(), "■ host "+h.State())
+		}
+		if rows = append(rows, row); h.Name == f.lab.Self {
+			continue
+		}
+		for _, d := range h.Devices {
+			s := deviceSlot(d)
+			if s.host, s.id = h.Name, h.Name+" "+d.ID; d.ID == "" && d.Lease != nil {
+				s.id = d.Lease.ID
+			}
+			if d.Lease == nil && d.Quarantine == nil {
+				if !d.Owned {
+					continue // the lab cannot lease it
+				} else if !h.Live {
+					s.state = styled(faint(), "· unreachable")
+				}
+			}
+			rows = append(rows, s)
+		}
+	}
+	return rows
 }
 
 type devicesPage struct {
@@ -146,6 +189,13 @@ func newDevicesPage(e *env, home string) *devicesPage {
 	return p
 }
 
+// showHosts adds a column once there is a lab. It goes last, as the sort order is a column's index.
+func (p *devicesPage) showHosts() {
+	if len(p.fleet.lab.Hosts) > 0 && p.columns[len(p.columns)-1].title != "HOST" {
+		p.columns = append(p.columns, textColumn("HOST", 0, 10, func(s slot) string { return s.host }))
+	}
+}
+
 func (p *devicesPage) title() string { return "Devices" }
 func (p *devicesPage) sync()         {}
 
@@ -164,6 +214,7 @@ func (p *devicesPage) tick() tea.Cmd {
 		f := read()
 		return applyMsg(func() tea.Cmd {
 			p.fleet, p.reading, p.readAt = f, false, p.now()
+			p.showHosts()
 			p.set(f.slots())
 			return nil
 		})
@@ -200,7 +251,7 @@ func (p *devicesPage) press(pressed keyPress) tea.Cmd {
 	}
 	value := func(name, value string) []block { return field(name, styled(plain(), value)) }
 	blocks := slices.Concat(
-		field("State", s.state), value("Platform", s.platform), value("Runtime", s.runtime), value("Id", s.udid), value("Note", s.note),
+		field("State", s.state), value("Host", s.host), value("Platform", s.platform), value("Runtime", s.runtime), value("Id", s.udid), value("Note", s.note),
 		value("Owner", s.owner), value("Label", s.label), value("Repository", s.repo), value("Since", p.clock(s.since)), value("Expires", p.clock(s.expires)),
 	)
 	return p.show(&textPage{document: document{env: p.env}, name: s.name, blocks: func(int) []block { return blocks }})

@@ -3,6 +3,7 @@ package viewer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"os"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"warden/devices"
+	"warden/internal/labops"
 	"warden/lease"
 )
 
@@ -28,6 +30,9 @@ type devicesView struct {
 
 type host struct {
 	Name   string
+	State  string // these three are a lab host's
+	Load   string
+	Labels []string
 	Cards  []deviceCard
 	Others []deviceCard // shut down, and not warden's: a Mac has dozens
 	Ports  []lease.Lease
@@ -62,8 +67,35 @@ func (f *fleet) read() (view devicesView, err error) {
 		return view, err
 	}
 	queue, err := manager.Queue(ctx)
+	if err != nil {
+		return view, err
+	}
 	name, _ := os.Hostname()
-	return devicesView{[]host{hostOf(cmp.Or(name, "This machine"), all, leases)}, queue, notes}, err
+	view = devicesView{[]host{hostOf(cmp.Or(name, "This machine"), all, leases)}, queue, notes}
+	lab, err := labops.Read(ctx, f.home)
+	if errors.Is(err, labops.ErrNoLab) {
+		return view, nil
+	}
+	view.addLab(lab)
+	return view, err
+}
+
+// addLab puts the lab's hosts after this machine, whose own listing is fresher and has its ports.
+func (v *devicesView) addLab(lab labops.Lab) {
+	v.Queue, v.Hosts[0].Name = lab.Waiters(), lab.Self
+	for _, h := range lab.Hosts {
+		shown := &v.Hosts[0]
+		if h.Name != lab.Self {
+			v.Hosts = append(v.Hosts, hostOf(h.Name, h.Devices, nil))
+			shown = &v.Hosts[len(v.Hosts)-1]
+		}
+		shown.State, shown.Load, shown.Labels = h.State(), h.Load(), h.Labels
+		for i, card := range shown.Cards {
+			if !h.Live && h.Name != lab.Self && card.Standing == "free" {
+				shown.Cards[i].Standing, shown.Cards[i].Tone = "unreachable", "plain"
+			}
+		}
+	}
 }
 
 func hostOf(name string, all []lease.Device, leases []lease.Lease) host {
