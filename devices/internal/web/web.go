@@ -33,6 +33,7 @@ type Driver struct {
 	watches map[string]*watch // by device, between one Reset and the next
 
 	consoles sync.Map // the *console of each device whose log is being collected
+	borrowed sync.Map // the driver.Record of each browser that Borrow was given
 }
 
 // New returns a driver that keeps its records and profiles in dir.
@@ -105,6 +106,9 @@ func (d *Driver) record(id string) (driver.Record, error) {
 
 // booted returns the record of a browser that must be running.
 func (d *Driver) booted(id string) (driver.Record, error) {
+	if r, ok := d.borrowed.Load(id); ok {
+		return r.(driver.Record), nil
+	}
 	r, err := d.record(id)
 	if err == nil {
 		err = d.store.Running(r)
