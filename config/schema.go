@@ -148,6 +148,8 @@ type Run struct {
 	FailFast bool     `json:"failFast"`
 	// Evidence says which attempts of an outside runner keep what the device gives. Empty is all on web, and failed elsewhere.
 	Evidence string `json:"evidence" enum:"failed,all"`
+	// PoolURLs are browserless-style endpoints that give a web run its browsers, in place of this machine.
+	PoolURLs Strings `json:"poolUrls"`
 	WebFlows
 }
 

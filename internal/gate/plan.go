@@ -131,6 +131,9 @@ func (g *Gate) check() error {
 		}
 	}
 	values, err := g.runValues("", slices.Repeat([]int{1}, len(plan.Run.Ports)), nil, builds.Build{Paths: []string{""}})
+	if err == nil {
+		err = g.fillPools(values)
+	}
 	if err != nil || plan.Runner == nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 
 // references returns the K of each {{var.K}} and {{env.K}} in the env key, and in the jobs' flows.
 func (g *Gate) references(jobs ...Job) (vars, env []string) {
-	texts := slices.Collect(maps.Values(g.plan.Run.Env))
+	texts := slices.AppendSeq(slices.Clone(g.plan.Run.PoolURLs), maps.Values(g.plan.Run.Env))
 	if builtIn, ok := g.plan.Runner.(runner.BuiltIn); ok {
 		for _, job := range jobs {
 			for _, template := range builtIn.Templates(job.Path) {

@@ -113,6 +113,10 @@ func learnAssignments(g *gate.Gate, flags []string, overrides []history.Override
 		overrides = append(slices.Clip(overrides), history.Override{Path: path, Value: value})
 	}
 	for _, override := range overrides {
+		// A pool that this run does not use is on record all the same.
+		for _, secret := range mask.InURLs(override.Value) {
+			g.Secrets().Add(secret)
+		}
 		keys := strings.Split(strings.ReplaceAll(override.Path, "__", "."), ".")
 		env := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, "env") })
 		switch name := strings.Join(keys[env+1:], "."); {

@@ -15,6 +15,7 @@ import (
 	"warden/internal/git"
 	"warden/internal/history"
 	"warden/internal/lab"
+	"warden/internal/pool"
 	"warden/internal/vars"
 )
 
@@ -68,6 +69,11 @@ func NewPlan(opts Options, from Source) (gate.Plan, error) {
 	if opts.Lab != nil {
 		// A simulator has no port to carry. Each host has its own max.
 		plan.Source, plan.OnHost, plan.Run.Max = opts.Lab.Open, plan.Platform == "ios", 0
+	}
+	if opts.Lab != nil || plan.Platform != "web" || len(plan.UDIDs) > 0 {
+		plan.Run.PoolURLs = nil // a flag beats the key
+	} else if len(plan.Run.PoolURLs) > 0 {
+		plan.Source, plan.Run.Max = pool.Open, 0
 	}
 	plan.Vars = func() (map[string]string, error) {
 		store, err := vars.Open(context.Background(), opts.Home, base) // it asks git one quick question
