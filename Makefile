@@ -10,16 +10,21 @@ GO_IOS_VERSION := 1.2.0
 GO_IOS := .tools/go-ios-$(GO_IOS_VERSION)/ios
 WEED := .tools/seaweedfs/weed
 
-.PHONY: build test test-devices lint demo cross bench
+.PHONY: build test test-lab test-devices lint demo cross bench
 
 build:
 	@scripts/setup.sh go
 	go build -o bin/warden ./cmd/warden
 
 test: build $(GO_IOS) $(WEED)
-	@scripts/setup.sh git ps browser adb node packages=examples/shop
+	@scripts/setup.sh git ps browser adb postgresql ssh systemd node packages=examples/shop
 	WARDEN_TEST_BINARY="$$PWD/bin/warden" WARDEN_TEST_IOS="$$PWD/$(GO_IOS)" WARDEN_TEST_WEED="$$PWD/$(WEED)" \
 		go test -count=1 -timeout 30m ./...
+
+# A whole lab on this machine, under faults. It needs Linux.
+test-lab: build
+	@scripts/setup.sh git ps browser postgresql ssh node packages=examples/shop
+	WARDEN_TEST_BINARY="$$PWD/bin/warden" go test -tags lab -count=1 -timeout 20m -v ./internal/acceptance/lab
 
 # The driver contract on real simulators and emulators. Those that PLATFORMS names must be there.
 test-devices:
@@ -39,8 +44,8 @@ lint: $(GOLANGCI) $(ACTIONLINT)
 	@scripts/setup.sh go git node packages=examples/shop
 	@files=$$(git ls-files -z --cached --others --exclude-standard '*.go' | xargs -0 gofmt -l) || exit 1; \
 		test -z "$$files" || { printf 'run gofmt -w on:\n%s\n' "$$files" >&2; exit 1; }
-	go vet -tags devices ./...
-	$(GOLANGCI) run --allow-parallel-runners --build-tags devices ./...
+	go vet -tags devices,lab ./...
+	$(GOLANGCI) run --allow-parallel-runners --build-tags devices,lab ./...
 	$(ACTIONLINT) .github/workflows/*.yml
 	go mod tidy -diff
 	cd examples/shop && npm run --silent typecheck

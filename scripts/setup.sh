@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, and only that. Written for bash 3.2, which macOS ships.
 #
-#   scripts/setup.sh [go] [git] [ps] [node] [browser] [adb] [packages=FOLDER] [go-ios=VERSION]
+#   scripts/setup.sh [go] [git] [ps] [node] [browser] [adb] [postgresql] [ssh] [systemd] [packages=FOLDER] [go-ios=VERSION]
 set -euo pipefail
 
 die() {
@@ -11,13 +11,9 @@ die() {
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
-apt_get() {
-	if [ "$(id -u)" = 0 ]; then
-		DEBIAN_FRONTEND=noninteractive apt-get -q "$@"
-	else
-		sudo env DEBIAN_FRONTEND=noninteractive apt-get -q "$@"
-	fi
-}
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
+apt_get() { as_root env DEBIAN_FRONTEND=noninteractive apt-get -q "$@"; }
 
 apt_updated=false
 
@@ -47,6 +43,31 @@ need() {
 	hash -r
 	"$@" || die "install $what, put it on PATH and run this again"
 }
+
+# need_server SERVICE WHAT APT_PACKAGES BREW_ARGUMENTS CHECK...
+# The tests start servers of their own, so one that is installed here runs neither now nor at the next boot.
+need_server() (
+	local service=$1 policy=/usr/sbin/policy-rc.d
+	shift
+	if "${@:4}" || ! has apt-get; then
+		need "$@"
+		return
+	fi
+	if [ ! -e $policy ]; then
+		trap 'as_root rm -f /usr/sbin/policy-rc.d' EXIT
+		printf '#!/bin/sh\nexit 101\n' | as_root tee $policy >/dev/null
+		as_root chmod +x $policy
+	fi
+	need "$@"
+	# Each fails where the machine has no such service, or no such manager.
+	as_root update-rc.d "$service" disable >/dev/null 2>&1 || true
+	as_root systemctl disable "$service.service" >/dev/null 2>&1 || true
+	as_root systemctl disable "$service.socket" >/dev/null 2>&1 || true
+)
+
+has_postgresql() { has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; }
+
+on_linux() { [ "$(uname -s)" = Linux ]; }
 
 has_node() {
 	has npm && has node && node -e '
@@ -104,6 +125,14 @@ for wanted in "$@"; do
 	# Without a font the browser draws pages with no text.
 	browser) need "Chromium or Google Chrome" "chromium fonts-liberation" "--cask google-chrome" has_browser ;;
 	adb) need "adb (Android's platform tools)" adb "--cask android-platform-tools" has adb ;;
+	postgresql) need_server postgresql "PostgreSQL (initdb)" postgresql postgresql has_postgresql ;;
+	ssh)
+		need ssh openssh-client openssh has ssh
+		need_server ssh sshd openssh-server openssh test -x /usr/sbin/sshd
+		if on_linux; then need "ip (iproute2)" iproute2 iproute2 has ip; fi
+		;;
+	# Only for systemd-analyze, which checks the agent's unit.
+	systemd) if on_linux; then need systemd-analyze systemd systemd has systemd-analyze; fi ;;
 	packages=*) npm_packages "${wanted#packages=}" ;;
 	go-ios=*) go_ios "${wanted#go-ios=}" ;;
 	*) die "unknown requirement $wanted" ;;

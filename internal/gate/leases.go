@@ -106,7 +106,7 @@ func (r *run) claimPorts(ctx context.Context, ranges []config.PortRange, users .
 		// Another run may now serve another app there.
 		context.AfterFunc(hold.Context(), func() {
 			if errors.Is(context.Cause(hold.Context()), lease.ErrLost) {
-				r.abort(fmt.Errorf("the lease on port %d was released from elsewhere", hold.Port()))
+				r.abort(fmt.Errorf("the lease on port %d was released from elsewhere, or has expired", hold.Port()))
 			}
 		})
 	}

@@ -1,0 +1,59 @@
+//go:build lab && linux
+
+package lab
+
+import (
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestTheShopIsGatedAcrossThreeHosts(t *testing.T) {
+	r := newRack(t)
+	shop, err := filepath.Abs("../../../examples/shop")
+	must(t, err)
+	start := r.Start
+	if os.Getuid() == 0 {
+		// With a loopback of its own, the browsers reach the client's server only through ssh.
+		start = r.NewNamespace(r.hosts["a"], r.hosts["b"], r.hosts["c"]).Start
+	} else {
+		t.Log("not root, so the client shares the hosts' loopback")
+	}
+	path := filepath.Join(r.Dir, "report.json")
+	run := start(r.Client("ci", shop, "e2e", "web", "--all", "--lab", "--count", "3", "--report", path))
+	if code := run.Wait(); code != 0 {
+		t.Fatalf("exit %d", code)
+	}
+	got, hosts := readReport(t, path), map[string]bool{}
+	for _, flow := range got.Flows {
+		if flow.Verdict != "passed" || len(flow.Attempts) != 1 {
+			t.Fatalf("%+v", flow)
+		}
+		hosts[flow.Attempts[0].Host] = true
+	}
+	if len(got.Flows) != 6 || len(hosts) != 3 {
+		t.Errorf("%d flows ran on %v", len(got.Flows), hosts)
+	}
+	r.awaitIdle()
+	if scraped := r.scrapeAll(); strings.Count(scraped, `warden_lab_queue_wait_seconds_count{platform="web"} 1`) != 1 {
+		t.Errorf("the run's one claim is not counted once:\n%s", scraped)
+	}
+	r.processes, r.repos = append(r.processes, run), append(r.repos, filepath.Join(shop, ".warden"))
+	r.checkPassword()
+}
+
+func (r *rack) scrapeAll() (all string) {
+	for _, name := range []string{"a", "b", "c"} {
+		response, err := http.Get(regexp.MustCompile(`http://127.0.0.1:\d+/metrics`).FindString(r.hosts[name].Agent.Output()))
+		must(r.t, err)
+		body, err := io.ReadAll(response.Body)
+		response.Body.Close()
+		must(r.t, err)
+		all += string(body)
+	}
+	return all
+}
