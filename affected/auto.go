@@ -36,7 +36,7 @@ type guess struct {
 
 // inferEntries gathers the evidence of the flows that ask for it. It is matched when a platform's graph is walked.
 func (s *survey) inferEntries(ctx context.Context) error {
-	if !slices.ContainsFunc(s.plans, func(p *plan) bool { return p.auto }) {
+	if !s.infersScreens() && !slices.ContainsFunc(s.plans, func(p *plan) bool { return p.auto }) {
 		return nil
 	}
 	return s.gatherEvidence(ctx, func(p *plan) bool { return p.auto })

@@ -128,7 +128,7 @@ func (s *survey) reached(platform string) map[string]bool {
 	for maxDepth, entries := range byDepth {
 		search(entries, maxDepth, nil)
 	}
-	search(s.shell, math.MaxInt, s.screens(graph))
+	search(s.shell, math.MaxInt, s.screens(platform))
 	return reached
 }
 

@@ -1,6 +1,7 @@
 package affected
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,9 @@ import (
 	"warden/internal/suggest"
 	"warden/internal/tree"
 )
+
+// maxMissing is how many missing entries one error names.
+const maxMissing = 20
 
 // expandEntries turns each plan's written entries into files, with the layouts above them.
 // An entry that names nothing is an error, since its flow would be skipped for ever.
@@ -23,13 +27,14 @@ func (s *survey) expandEntries() error {
 	}
 	ignore := glob.Paths(s.Config.Dir, s.Suite.Ignore...)
 	expanded, layouts := map[string][]string{}, map[string][]string{}
+	var missing []error
 	for _, p := range s.plans {
 		for _, c := range p.coverage {
 			for _, entry := range c.Entries {
-				if expanded[entry] == nil && entry != config.Auto {
+				if _, known := expanded[entry]; !known && entry != config.Auto {
 					files := s.entryFiles(entry, ignore)
-					if len(files) == 0 && !s.lenient {
-						return s.configErrorf("%s %q: %s", c.noun, c.Key, s.describeMissing(entry))
+					if len(files) == 0 && !s.lenient && len(missing) < maxMissing {
+						missing = append(missing, s.configErrorf("%s %q: %s", c.noun, c.Key, s.describeMissing(entry)))
 					}
 					expanded[entry] = s.withLayouts(files, layouts)
 					s.entries = append(s.entries, expanded[entry]...)
@@ -38,7 +43,7 @@ func (s *survey) expandEntries() error {
 			}
 		}
 	}
-	return s.expandShell(ignore)
+	return errors.Join(append(missing, s.expandShell(ignore))...)
 }
 
 func (s *survey) expandShell(ignore glob.Set) error {

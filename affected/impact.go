@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"warden/config"
 	"warden/importgraph"
 	"warden/internal/glob"
 	"warden/internal/source"
@@ -65,7 +66,7 @@ func (j *judge) impactsOn(ctx context.Context, platform string) ([]impact, error
 	for i := range j.plans {
 		sc.entries[i] = targetsOf(graph, j.entriesOn(platform, i))
 	}
-	sc.reversed, sc.screens, sc.idle = reverseGraph(graph), j.screens(graph), j.idleFrame(platform)
+	sc.reversed, sc.screens, sc.idle = reverseGraph(graph), j.screens(platform), j.idleFrame(platform)
 	impacts := make([]impact, len(j.changes.list))
 	work.Each(len(impacts), func(c int) {
 		if ctx.Err() == nil {
@@ -84,14 +85,20 @@ func targetsOf(graph *importgraph.Graph, entries []string) []*importgraph.Target
 	return targets
 }
 
+// infersScreens reports whether the shell ends at the screens that inference finds.
+func (s *survey) infersScreens() bool {
+	return s.Suite.Shell != nil && slices.Contains(s.Suite.Shell.StopAt, config.Auto)
+}
+
 // screens marks the files that stopAt matches, but for those that are named as the shell's own entries.
-func (s *survey) screens(graph *importgraph.Graph) []bool {
+func (s *survey) screens(platform string) []bool {
 	if s.shell == nil {
 		return nil
 	}
+	graph, inferred := s.graphs[platform], s.infersScreens()
 	screens := make([]bool, len(graph.Files))
 	for _, file := range graph.Files {
-		screens[file.Index] = s.stopAt.Match(file.Path)
+		screens[file.Index] = s.stopAt.Match(file.Path) || inferred && s.inference.apps[platform].IsScreen(file.Path)
 	}
 	for _, entry := range s.shell {
 		if _, _, standsForRoutes := source.SplitAppEntry(entry); !standsForRoutes {

@@ -73,7 +73,7 @@ type lister struct {
 }
 
 func (l *lister) shared() []string {
-	files := append(l.reach(targetsOf(l.graph, l.shell), l.screens(l.graph)), l.Config.Files...)
+	files := append(l.reach(targetsOf(l.graph, l.shell), l.screens(l.platform)), l.Config.Files...)
 	for _, rule := range l.runAll {
 		if rule.appliesTo(l.platform) {
 			files = append(files, l.matching(rule.files, rule.native)...)

@@ -91,12 +91,18 @@ func (s *survey) findRunAll(ctx context.Context) error {
 		return nil
 	}
 	var scripts []string // configs that are programs, and so depend on what they import
+	var runners []string // the runner's configs, which also name files
+	testsAreScripts := slices.ContainsFunc(s.plans, func(p *plan) bool { return source.IsScript(p.Path) })
 	addConfigs := func(dir, detail string, patterns ...string) {
 		set := glob.Paths(dir, patterns...)
 		s.runAll = append(s.runAll, runAllRule{files: set, detail: detail})
 		for _, name := range s.tree.Dir(dir).Names() {
-			if path := filepath.Join(dir, name); source.IsScript(name) && set.Match(path) {
+			path := filepath.Join(dir, name)
+			if source.IsScript(name) && set.Match(path) {
 				scripts = append(scripts, path)
+			}
+			if detail == "runner config" && testsAreScripts && set.Match(path) {
+				runners = append(runners, path)
 			}
 		}
 	}
@@ -124,7 +130,7 @@ func (s *survey) findRunAll(ctx context.Context) error {
 			scripts = append(scripts, files...)
 		}
 	}
-	graph, err := s.project.Walk(ctx, importgraph.Node, scripts)
+	graph, err := s.project.Walk(ctx, importgraph.Node, append(scripts, s.namedBy(runners)...))
 	if err != nil {
 		return err
 	}

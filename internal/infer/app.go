@@ -141,6 +141,13 @@ func (a *App) Has(path string) bool {
 	return ok
 }
 
+// IsScreen reports whether a file is a route, a layout or a registered screen. In an app with none of
+// those, nor any named as one, it is what the app's root imports.
+func (a *App) IsScreen(path string) bool {
+	i, ok := a.byPath[path]
+	return ok && a.isScreen[i] && (a.mainScreens == 0 || a.isMain(a.owners[i]))
+}
+
 // InFrame reports whether a file lies above the screens: it is the app's root, a navigator, or between them.
 func (a *App) InFrame(path string) bool {
 	i, ok := a.byPath[path]
