@@ -122,7 +122,7 @@ func locate(dir, file string) (string, error) {
 			}
 		}
 		if at == top || at == filepath.Dir(at) {
-			return "", fmt.Errorf("%w from %s up to %s\n  write one, or name it with --config FILE", ErrNotFound, dir, at)
+			return "", fmt.Errorf("%w from %s up to %s\n  write one with `warden init`, or name it with --config FILE", ErrNotFound, dir, at)
 		}
 	}
 }

@@ -58,9 +58,7 @@ func (f *selectionFlags) options(args []string) (opts affected.Options, err erro
 	if opts.Dir, err = os.Getwd(); err != nil {
 		return opts, err
 	}
-	if state, err := home.Dir(); err == nil { // with no home there is no cache, which only costs time
-		opts.CacheDir = filepath.Join(state, "affected")
-	}
+	opts.CacheDir = selectionCache()
 	if opts.Config, err = config.LoadWith(opts.Dir, f.config, f.layers); err != nil {
 		return opts, err
 	}
@@ -69,4 +67,13 @@ func (f *selectionFlags) options(args []string) (opts affected.Options, err erro
 	}
 	opts.Suite, err = opts.Config.Suite(append(args, "")[0])
 	return opts, err
+}
+
+// selectionCache returns the folder of the graph's cache. With no home there is none, which only costs time.
+func selectionCache() string {
+	state, err := home.Dir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(state, "affected")
 }
