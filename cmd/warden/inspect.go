@@ -8,20 +8,47 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"warden/internal/checkup"
 	"warden/internal/console"
 	"warden/internal/exit"
+	"warden/internal/explain"
 	"warden/internal/history"
 	"warden/internal/history/show"
+	"warden/internal/inspect"
 )
 
 func newInspectCommand() *cobra.Command {
+	var (
+		selection selectionFlags
+		asJSON    bool
+	)
 	cmd := &cobra.Command{
-		Use:     "inspect",
-		Short:   "Show one thing in detail",
-		Example: "  warden inspect run latest",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:   "inspect [SUITE]",
+		Short: "Show a suite as warden resolved it, or a recorded run",
+		Long: `Print a suite after defaults, profiles and overrides: the keys that select, the running keys
+of each platform, and its flows. Secrets are masked.`,
+		Example: `  warden inspect
+  warden inspect mobile --environment ci --platform android --json
+  warden inspect run latest`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opts, err := selection.options(args)
+			if err != nil {
+				return err
+			}
+			if len(opts.Platforms) == 0 {
+				opts.Platforms = checkup.Platforms(opts.Suite)
+			}
+			suite := inspect.Resolve(cmd.Context(), opts)
+			explain.WriteNotes(cmd.ErrOrStderr(), "warning", suite.Warnings)
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), suite)
+			}
+			return suite.Write(cmd.OutOrStdout())
+		},
 	}
+	selection.registerSuite(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document")
 	cmd.AddCommand(newInspectRunCommand())
 	return cmd
 }

@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func adoptCommands() []*cobra.Command { return nil }
+func adoptCommands() []*cobra.Command {
+	return []*cobra.Command{newInitCommand(), newValidateCommand(), newDoctorCommand()}
+}

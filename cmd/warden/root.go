@@ -58,6 +58,9 @@ or git state; 3 a --strict gap; 130 interrupted.`,
 func execute(args []string) error {
 	root := newRootCommand()
 	root.SetArgs(args)
+	if isCompleting(args) {
+		addCompletions(root)
+	}
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmd.ValidateRequiredFlags(); err != nil {

@@ -1,0 +1,122 @@
+package scaffold
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"warden/config"
+	"warden/flows"
+	"warden/importgraph"
+	"warden/internal/glob"
+	"warden/internal/infer"
+	"warden/internal/source"
+	"warden/internal/tree"
+)
+
+// describe works out the keys of a group's suite.
+func (r *repo) describe(ctx context.Context, g *group, all []*group) (*Suite, error) {
+	s := &Suite{group: g, Runner: g.runner, FlowsDir: r.rel(g.dir), Flows: 1, ids: map[string]string{}}
+	opts := importgraph.Options{Root: r.root, Apps: []string{r.dir}, CacheDir: r.cacheDir}
+	if g.app != nil {
+		opts.Apps, opts.RouterRoot = slices.Compact([]string{g.app.dir, r.dir}), g.app.routerRoot
+	}
+	project := importgraph.Open(opts)
+	defer project.Close()
+	if err := r.findFlows(ctx, s, project); err != nil {
+		return nil, err
+	}
+	var shipped []string
+	if g.app != nil {
+		entries := slices.Clone(g.app.shell)
+		if s.App = r.rel(g.app.dir); g.app.routerRoot != "" {
+			s.RouterRoot, entries = r.rel(g.app.routerRoot), append(entries, filepath.Join(g.app.dir, "expo-router/entry"))
+		}
+		graph, err := project.Walk(ctx, s.platform(), entries)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range graph.Files {
+			shipped = append(shipped, file.Path)
+		}
+		s.generated, s.screen = r.findGenerated(graph), r.someScreen(g.app, shipped)
+		for _, path := range g.app.shell {
+			s.shell = append(s.shell, r.rel(path))
+		}
+	}
+	s.stopAt = append([]string{config.Auto}, r.storybooks(shipped)...)
+	s.ignore = r.inert(s, shipped, all)
+	return s, nil
+}
+
+// platform is the one that the suite is looked at on.
+func (s *Suite) platform() string {
+	if s.Runner == playwright {
+		return "web"
+	}
+	return "ios"
+}
+
+func (r *repo) findFlows(ctx context.Context, s *Suite, project *importgraph.Project) error {
+	if s.files == nil {
+		return nil
+	}
+	set, err := flows.Find(ctx, flows.Options{Dir: s.dir, Include: s.include, Exclude: s.exclude, Imports: project, Root: r.root, CacheDir: r.cacheDir})
+	if err != nil {
+		return err
+	}
+	s.Flows = len(set.Flows)
+	for _, flow := range set.Flows {
+		s.ids[flow.Path], s.used = flow.ID, append(s.used, flow.Path)
+	}
+	for _, included := range set.Includes {
+		s.used = append(s.used, included...)
+	}
+	s.used = sortedSet(s.used)
+	return nil
+}
+
+// someScreen returns a file that is named like a screen and is not the shell's, or "".
+func (r *repo) someScreen(a *app, shipped []string) string {
+	for _, path := range sortedSet(shipped) {
+		rel := r.rel(path)
+		named := strings.Contains(rel, "screens/") || strings.Contains(rel, "views/") || a.routerRoot != "" && glob.Within(a.routerRoot, path)
+		if named && source.IsScript(path) && !infer.IsTest(path) && !slices.Contains(a.shell, path) && !strings.ContainsAny(filepath.Base(path)[:1], "_+") {
+			return rel
+		}
+	}
+	return ""
+}
+
+// storybooks returns the Storybook folders that the app can start in place of itself. Through
+// its stories every component would be part of the shell.
+func (r *repo) storybooks(shipped []string) (globs []string) {
+	for _, path := range shipped {
+		if dir := filepath.Dir(path); slices.Contains([]string{".rnstorybook", ".storybook", ".ondevice"}, filepath.Base(dir)) {
+			globs = append(globs, r.rel(dir)+"/**")
+		}
+	}
+	return sortedSet(globs)
+}
+
+// inert returns globs of files that are there, and that none of the suite's flows can depend on.
+func (r *repo) inert(s *Suite, shipped []string, all []*group) []string {
+	matches := func(pattern string, paths []string) bool {
+		return slices.ContainsFunc(paths, glob.Paths(r.dir, pattern).Match)
+	}
+	// A router or Storybook bundles these with the app, and never shows them.
+	candidates := slices.Concat([]string{"**/*.test.*", "**/*.spec.*", "**/*.stories.*", "**/*.snap"}, s.stopAt[1:])
+	others := []string{"**/*.md", "**/__tests__/**", "**/__mocks__/**", tree.Rel(r.dir, r.root+"/.github/**")}
+	for _, g := range all {
+		if !glob.Within(g.dir, s.dir) && !glob.Within(s.dir, g.dir) {
+			others = append(others, r.rel(g.dir)+"/**")
+		}
+	}
+	candidates = append(candidates, slices.DeleteFunc(others, func(pattern string) bool { return matches(pattern, shipped) })...)
+	return slices.DeleteFunc(candidates, func(pattern string) bool {
+		// A flow that is added later would be named like those there are, or like any test beside them.
+		namesFlows := s.Runner != maestro && (strings.Contains(pattern, ".test.") || strings.Contains(pattern, ".spec.")) && matches(pattern, r.under(s.dir))
+		return namesFlows || matches(pattern, s.used) || pattern != "**/*.md" && !matches(pattern, r.files)
+	})
+}
