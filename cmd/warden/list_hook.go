@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func hookCommands() []*cobra.Command { return []*cobra.Command{newVersionCommand()} }
+func hookCommands() []*cobra.Command { return []*cobra.Command{newHookCommand(), newVersionCommand()} }
