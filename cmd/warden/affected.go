@@ -9,14 +9,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"warden/affected"
+	"warden/internal/ci"
 	"warden/internal/exit"
 	"warden/internal/explain"
 )
 
 type affectedFlags struct {
 	selectionFlags
-	explain, strict, json bool
-	replay                affected.ReplayOptions
+	all, explain, strict, json bool
+	format                     string
+	replay                     affected.ReplayOptions
 }
 
 func newAffectedCommand() *cobra.Command {
@@ -32,6 +34,7 @@ selected for each of the last N commits of HEAD, or of --base.`,
 		Example: `  warden affected
   warden affected mobile --base origin/main --platform ios --explain
   warden affected --files src/money/price.ts --json
+  warden affected mobile --format github
   warden affected --replay 100 --under src --platform ios`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.run,
@@ -40,9 +43,19 @@ selected for each of the last N commits of HEAD, or of --base.`,
 	cmd.Flags().BoolVar(&f.explain, "explain", false, "print why each flow is selected, with the shortest import chain")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "exit 3 if a changed file reaches no flow")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON document")
+	cmd.Flags().Var(checkedFlag[string]{&f.format, parseMatrixFormat, "github"}, "format", "print a job matrix for GitHub Actions, with each platform that has a selected flow")
+	cmd.Flags().BoolVar(&f.all, "all", false, "select every flow, whatever changed")
 	cmd.Flags().IntVar(&f.replay.Commits, "replay", 0, "report the share of flows that each of the last `N` commits selects")
 	cmd.Flags().StringVar(&f.replay.Under, "under", "", "with --replay, count only the commits and changes under this `path`")
+	cmd.MarkFlagsMutuallyExclusive("format", "json")
 	return cmd
+}
+
+func parseMatrixFormat(text string) (string, error) {
+	if text != "github" {
+		return "", errors.New("it must be github; for JSON, pass --json")
+	}
+	return text, nil
 }
 
 func (f *affectedFlags) run(cmd *cobra.Command, args []string) error {
@@ -56,6 +69,7 @@ func (f *affectedFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	opts.All = f.all
 	selection, err := affected.Select(cmd.Context(), opts)
 	if err != nil {
 		return exit.With(exit.Usage, err)
@@ -65,6 +79,13 @@ func (f *affectedFlags) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case f.json:
 		err = printJSON(stdout, selection)
+	case f.format != "":
+		for _, platform := range explain.Platforms(selection.Platforms) {
+			if f.explain {
+				explain.Write(stderr, selection, platform)
+			}
+		}
+		err = ci.WriteMatrix(stdout, selection)
 	case f.explain:
 		for _, platform := range explain.Platforms(selection.Platforms) {
 			explain.Write(stdout, selection, platform)
@@ -81,7 +102,7 @@ func (f *affectedFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *affectedFlags) runReplay(cmd *cobra.Command, args []string) error {
-	for _, flag := range []string{"files", "strict", "explain"} {
+	for _, flag := range []string{"files", "strict", "explain", "format", "all"} {
 		if cmd.Flags().Changed(flag) {
 			return exit.With(exit.Usage, fmt.Errorf("--%s is for one change, and --replay reads many from git; leave one of them out", flag))
 		}

@@ -2,4 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func hookCommands() []*cobra.Command { return []*cobra.Command{newHookCommand(), newVersionCommand()} }
+func hookCommands() []*cobra.Command {
+	return []*cobra.Command{newHookCommand(), newCICommand(), newVersionCommand()}
+}
