@@ -70,3 +70,5 @@ $(GO_IOS):
 
 $(WEED):
 	@scripts/seaweedfs.sh $(@D)
+
+include scripts/dist.mk

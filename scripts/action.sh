@@ -44,7 +44,8 @@ run_warden() {
 	args+=(--)
 	if [ -n "${INPUT_SUITE:-}" ]; then args+=("$INPUT_SUITE"); fi
 	case $INPUT_COMMAND in
-	e2e) exec "$INPUT_WARDEN" ci e2e "${args[@]}" ;;
+	# One stream keeps the order, which ::stop-commands:: relies on.
+	e2e) exec "$INPUT_WARDEN" ci e2e "${args[@]}" 2>&1 ;;
 	affected)
 		matrix=$("$INPUT_WARDEN" ci affected --format github --explain "${args[@]}")
 		output matrix "$matrix"

@@ -76,10 +76,12 @@ func publish(home, reportFile string, log io.Writer) error {
 
 // readReports returns none if the gate was refused before a run began.
 func readReports(file string) ([]report.Report, error) {
-	data, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) {
+	if info, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
+	} else if err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("--report %s cannot be read back; name a file", file)
 	}
+	data, err := os.ReadFile(file)
 	var document struct {
 		report.Report
 		Runs []report.Report `json:"runs"`

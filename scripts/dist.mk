@@ -1,0 +1,27 @@
+# Installing and packaging. The recipes read these from the environment, so a path may hold spaces and quotes.
+
+PREFIX ?= /usr/local
+DIST ?= dist
+# Empty it to share the cache of an ordinary build.
+DISTFLAGS ?= -trimpath
+export PREFIX DESTDIR DIST TARGETS
+
+# Only the command line gives a version: many CI jobs have a VERSION of their own in the environment.
+VERSION =
+
+.PHONY: install uninstall dist
+
+# The shell expands no ~ in a variable, and zsh leaves the one in PREFIX=~/.local alone.
+bindir = case $$PREFIX in "~" | "~/"*) PREFIX=$$HOME$${PREFIX\#?} ;; esac; bindir=$$DESTDIR$$PREFIX/bin
+
+# The rename lets a warden that is running go on.
+install: build
+	@$(bindir); mkdir -p "$$bindir" && install -m 755 bin/warden "$$bindir/.warden.new" && mv -f "$$bindir/.warden.new" "$$bindir/warden" \
+		|| { echo "cannot write to $$bindir; try make install PREFIX=~/.local" >&2; exit 1; }; echo "installed $$bindir/warden"
+
+uninstall:
+	@$(bindir); rm -f "$$bindir/warden"
+
+dist:
+	@scripts/setup.sh go
+	go run ./internal/dist -out "$$DIST" -targets "$$TARGETS" -version "$(VERSION)" -- $(DISTFLAGS)
