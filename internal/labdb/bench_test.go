@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
 	"warden/internal/labdb/pgtest"
@@ -35,8 +37,8 @@ func BenchmarkClaim(b *testing.B) {
 				must(b, l.claim(clients[i], web(1))[0].Release(b.Context(), false))
 			}
 			b.Run("first", func(b *testing.B) { measureFirst(b, l) })
-			b.Run("paced", func(b *testing.B) { measure(b, clients, time.Second/20) })
-			b.Run("saturated", func(b *testing.B) { measure(b, clients, 0) })
+			b.Run("paced", func(b *testing.B) { measure(b, l, clients, time.Second/20) })
+			b.Run("saturated", func(b *testing.B) { measure(b, l, clients, 0) })
 		})
 	}
 }
@@ -69,7 +71,8 @@ func measureFirst(b *testing.B, l lab) {
 }
 
 // measure makes b.N claims, a mean of gap apart if that is not 0.
-func measure(b *testing.B, clients []*Client, gap time.Duration) {
+func measure(b *testing.B, l lab, clients []*Client, gap time.Duration) {
+	before := serverCPU(l)
 	latencies, start := make([]time.Duration, b.N), time.Now()
 	claim := func(c *Client, i int, due time.Time) error {
 		grants, err := c.Claim(b.Context(), Request{Platform: "web", Count: 1, Wait: time.Minute})
@@ -100,7 +103,25 @@ func measure(b *testing.B, clients []*Client, gap time.Duration) {
 	}
 	must(b, claiming.Wait())
 	b.ReportMetric(float64(b.N)/time.Since(start).Seconds(), "claims/s")
+	b.ReportMetric((serverCPU(l)-before).Seconds()*1000/float64(b.N), "server-cpu-ms/claim")
 	report(b, latencies)
+}
+
+// serverCPU returns the processor time of the clients' server processes, which other load on the
+// machine changes far less than it does the rate. It is 0 except on Linux.
+func serverCPU(l lab) (total time.Duration) {
+	conn, err := pgx.Connect(l.Context(), l.URL)
+	must(l, err)
+	defer conn.Close(l.Context())
+	var pids []int
+	must(l, conn.QueryRow(l.Context(), `SELECT array_agg(pid) FROM pg_stat_activity WHERE application_name = 'warden'`).Scan(&pids))
+	for _, pid := range pids {
+		var spent time.Duration
+		figures, _ := os.ReadFile(fmt.Sprintf("/proc/%d/schedstat", pid))
+		_, _ = fmt.Sscan(string(figures), &spent)
+		total += spent
+	}
+	return total
 }
 
 func report(b *testing.B, latencies []time.Duration) {
