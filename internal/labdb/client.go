@@ -223,7 +223,7 @@ func (cl *claim) forget() {
 }
 
 func (cl *claim) read(ctx context.Context) (standing, error) {
-	return read[standing](ctx, cl.session, `SELECT claim_state($1, $2)`, cl.session.id, cl.id)
+	return read[standing](ctx, cl.session, `CALL read_claim($1, $2, NULL)`, cl.session.id, cl.id)
 }
 
 // queue returns once the claim is out of the queue, or refused.

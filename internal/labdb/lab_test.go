@@ -316,3 +316,17 @@ func TestAReleaseOnTheHostLeavesTheFreeingToTheAgent(t *testing.T) {
 		t.Errorf("freeing the agent's lease: %v", err)
 	}
 }
+
+func TestOnlyARetiredHostCanBeRemoved(t *testing.T) {
+	l := newLab(t)
+	agent, c := l.agent("a", browsers(1, 1)), l.client()
+	l.claim(c, web(1))
+	wantError(t, c.Remove(t.Context(), "a"), "still in use")
+	must(t, errors.Join(agent.Close(), c.Remove(t.Context(), "a")))
+	if s := l.status(c); len(s.Hosts)+len(s.Devices)+len(s.Leases) > 0 {
+		t.Errorf("left %+v", s)
+	}
+	wantError(t, c.Remove(t.Context(), "a"), `no host named "a"`)
+	l.agent("a", browsers(1, 1))
+	l.claim(c, web(1))
+}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -196,15 +197,19 @@ func pause(ctx context.Context, failures int) {
 	}
 }
 
-// isPassing reports whether another try may help: the server did not answer, or is starting, stopping or full.
+// isPassing reports whether another try may help: the server did not answer, or is starting, stopping, short of
+// something or not yet the primary. A call that fails so may have been committed, and must be sent again.
 func isPassing(err error) bool {
 	if state := sqlState(err); state != "" {
-		return strings.HasPrefix(state, "08") || strings.HasPrefix(state, "57") || state == tooManyConnections
+		return slices.Contains([]string{"08", "40", "53", "55", "57", "58"}, state[:2]) || state == readOnly
 	}
 	return !errors.As(err, new(newerError))
 }
 
-const tooManyConnections = "53300"
+const (
+	tooManyConnections = "53300"
+	readOnly           = "25006"
+)
 
 // explain names the database and the way back. It keeps only the text of err, as the driver's errors hold its settings.
 func (l *link) explain(err error) error {

@@ -108,7 +108,7 @@ func (s *session) alive(ctx context.Context) (*life, error) {
 		return current, nil
 	}
 	s.lives++
-	_, sent, err := s.persist(ctx, true, `SELECT open_session($1, $2, $3)::text`, s.id, s.lives, encode(s.identity))
+	_, sent, err := s.persist(ctx, true, `CALL open_session($1, $2, $3, NULL)`, s.id, s.lives, encode(s.identity))
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +132,7 @@ func (s *session) renew(l *life) {
 		if s.take(l.ctx) != nil {
 			return
 		}
-		recalls, sent, err := s.persist(l.ctx, false, `SELECT renew_session($1, $2)::text`, s.id, l.number)
+		recalls, sent, err := s.persist(l.ctx, false, `CALL renew_session($1, $2, NULL)`, s.id, l.number)
 		if err == nil && recalls == nil {
 			l.end(errExpired)
 		} else if err == nil {
@@ -187,7 +187,7 @@ func read[T any](ctx context.Context, s *session, statement string, args ...any)
 	return result, json.Unmarshal(encoded, &result)
 }
 
-const callStatement = `SELECT call($1, $2, $3, $4, $5)`
+const callStatement = `CALL change($1, $2, $3, $4, $5, NULL)`
 
 // fields are the arguments of one of the schema's do_ functions.
 type fields map[string]any

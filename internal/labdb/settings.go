@@ -91,17 +91,20 @@ type marker struct {
 	Lifetime time.Duration `json:"lifetime"` // nanoseconds
 }
 
+// MarkerPath returns the file that Mark writes.
+func MarkerPath(home string) string { return filepath.Join(home, markerName) }
+
 // Mark makes home a lab host's, so that every warden that uses it keeps its leases in the lab.
 func (s Settings) Mark(home string) error {
 	encoded, _ := json.Marshal(marker{markerVersion, s.URL, s.Host, s.Lifetime}) // plain values only
 	if err := os.MkdirAll(home, 0o755); err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(home, markerName), encoded, 0o600, renameio.WithStaticPermissions(0o600))
+	return renameio.WriteFile(MarkerPath(home), encoded, 0o600, renameio.WithStaticPermissions(0o600))
 }
 
 func readMarker(home string) (Settings, error) {
-	path := filepath.Join(home, markerName)
+	path := MarkerPath(home)
 	if info, _ := os.Lstat(path); info == nil {
 		return Settings{}, nil // what is wrong with home, if anything, is for its next user to say
 	}

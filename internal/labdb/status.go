@@ -2,6 +2,7 @@ package labdb
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"warden/devices"
@@ -10,7 +11,7 @@ import (
 // Status is the whole lab at one moment. No list is nil, and times are by the database's clock.
 type Status struct {
 	Now         time.Time    `json:"now"`
-	Hosts       []HostStatus `json:"hosts"`   // by name; those that have ever had an agent
+	Hosts       []HostStatus `json:"hosts"`   // by name; those that have had an agent, until Remove
 	Devices     []Device     `json:"devices"` // as their hosts last advertised them
 	Leases      []Lease      `json:"leases"`  // on devices, oldest first
 	Queue       []Waiter     `json:"queue"`   // oldest first
@@ -96,11 +97,7 @@ func WaitBounds() []float64 { return []float64{0.1, 1, 5, 15, 60, 300, 900, 1800
 
 // Status reads the whole lab. It keeps no claim waiting.
 func (c *Client) Status(ctx context.Context) (Status, error) {
-	// Apart, so that a sweep's lock is not held while the long answer is sent.
-	if _, err := read[bool](ctx, c.session, `SELECT to_json(true) FROM sweep()`); err != nil {
-		return Status{}, err
-	}
-	return read[Status](ctx, c.session, `SELECT status()`)
+	return read[Status](ctx, c.session, `CALL read_status(NULL)`)
 }
 
 // Drain keeps lab claims off a host until Undrain, across restarts of its agent. Its leases stand, and
@@ -115,7 +112,24 @@ func (c *Client) Undrain(ctx context.Context, host string) error {
 func (c *Client) setDrained(ctx context.Context, host string, drained bool) error {
 	found, err := call[bool](ctx, c.session, "drain", fields{"host": host, "drained": drained})
 	if err == nil && !found {
-		return usage("the lab has no host named %q\n  `warden lab status` lists its hosts", host)
+		return unknownHost(host)
+	}
+	return err
+}
+
+func unknownHost(name string) error {
+	return usage("the lab has no host named %q\n  `warden lab status` lists its hosts", name)
+}
+
+// Remove forgets a retired host, with its devices, quarantines and whatever its dead agent left leased.
+// It refuses while a warden on the host is connected or has a lease that stands. An unknown host is a usage error.
+func (c *Client) Remove(ctx context.Context, host string) error {
+	outcome, err := call[string](ctx, c.session, "remove", fields{"host": host})
+	switch outcome {
+	case "unknown":
+		return unknownHost(host)
+	case "in use":
+		return fmt.Errorf("host %q is still in use\n  drain it, let its leases end, and stop its agent", host)
 	}
 	return err
 }

@@ -210,3 +210,8 @@ func (s *Store) Ups(ctx context.Context) ([]store.Up, error) {
 func (s *Store) LastUses(ctx context.Context) ([]store.Use, error) {
 	return read[[]store.Use](ctx, s.session, `SELECT to_json(ARRAY(SELECT u FROM last_uses u WHERE host = $1 ORDER BY pool, resource))`, s.identity.Host)
 }
+
+// Import adds what another store knew of this host's devices, with its times. The lab's own records come first.
+func (s *Store) Import(ctx context.Context, quarantines []store.Quarantine, uses []store.Use, ups []store.Up) error {
+	return s.do(ctx, "import", fields{"quarantines": quarantines, "uses": uses, "ups": ups})
+}

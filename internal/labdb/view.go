@@ -73,14 +73,14 @@ func (v *view) state() store.State {
 // that shares its kernel; any other is dead once its session has expired.
 func (s *Store) news(v *view) (news []peer) {
 	for _, p := range v.Peers {
-		alive, stopped := !p.Expired, p.Suspended
+		alive, stopped, visible := !p.Expired, p.Suspended, p.Kernel == s.identity.Kernel
 		if p.ID == s.id && !p.Suspended {
 			continue
-		} else if p.Kernel == s.identity.Kernel {
+		} else if visible {
 			alive, stopped = p.Process.Look()
 		}
 		if !alive || stopped != p.Suspended && !p.Expired {
-			news = append(news, peer{ID: p.ID, Dead: !alive, Suspended: stopped})
+			news = append(news, peer{ID: p.ID, Dead: !alive, Suspended: stopped, Expired: p.Expired && !visible})
 		}
 	}
 	return news
@@ -92,7 +92,7 @@ func (s *Store) look(ctx context.Context, whole bool) (*view, error) {
 		s.mu.Lock()
 		breaks := s.breaks
 		s.mu.Unlock()
-		v, err := read[view](ctx, s.session, `SELECT host_state($1, $2)`, s.identity.Host, whole)
+		v, err := read[view](ctx, s.session, `CALL read_host($1, $2, NULL)`, s.identity.Host, whole)
 		if err != nil {
 			return nil, err
 		}

@@ -1,4 +1,4 @@
--- Every change is one call of a function, which holds the lab's lock until that statement commits.
+-- Every change is one transaction, which holds the lab's lock until it commits.
 
 CREATE SEQUENCE tokens;
 
@@ -26,7 +26,7 @@ CREATE TABLE hosts (
 	name     text PRIMARY KEY,
 	revision bigint NOT NULL DEFAULT 0,    -- moves when the host's clients should look again
 	agent    text,                         -- its session, while that lives
-	address  text,                         -- null if it never had an agent
+	address  text,                         -- null if it never had an agent, or was removed
 	relays   text,
 	labels   text[] NOT NULL DEFAULT '{}',
 	drained  boolean NOT NULL DEFAULT false,
@@ -153,6 +153,14 @@ CREATE TABLE up_devices (
 	since    timestamptz NOT NULL,
 	PRIMARY KEY (host, pool, resource)
 );
+
+-- Notifications that deliver has yet to send. After a crash every client reads again, so none is needed.
+CREATE UNLOGGED TABLE outbox (
+	channel text NOT NULL,
+	payload text NOT NULL,
+	since   timestamptz NOT NULL DEFAULT clock_timestamp()
+);
+CREATE INDEX ON outbox (channel); -- keys that recur let inserts clear out dead entries, with no vacuum
 
 -- A histogram of how long granted claims waited.
 CREATE TABLE waits (

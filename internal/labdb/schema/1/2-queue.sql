@@ -1,8 +1,13 @@
 -- The queue and placement. The caller of each function that writes holds the lab's lock.
 
+-- defer_flush lets this transaction give its locks up without waiting for the disk. The caller goes on to settle.
+CREATE FUNCTION defer_flush() RETURNS text LANGUAGE sql AS $$
+	SELECT set_config('synchronous_commit', 'off', true)
+$$;
+
 CREATE FUNCTION lock_lab() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-	PERFORM pg_advisory_xact_lock(2002875000, 1);
+	PERFORM defer_flush(), pg_advisory_xact_lock(2002875000, 1);
 END $$;
 
 CREATE FUNCTION texts(list jsonb) RETURNS text[] LANGUAGE plpgsql IMMUTABLE AS $$
@@ -20,7 +25,7 @@ CREATE FUNCTION announce(_host text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE _revision bigint;
 BEGIN
 	UPDATE hosts SET revision = revision + 1 WHERE name = _host RETURNING revision INTO _revision;
-	PERFORM pg_notify('warden_' || left(encode(sha256(convert_to(_host, 'UTF8')), 'hex'), 32), _revision::text)
+	INSERT INTO outbox SELECT 'warden_' || left(encode(sha256(convert_to(_host, 'UTF8')), 'hex'), 32), _revision::text
 	WHERE EXISTS (SELECT FROM sessions WHERE host = _host AND id IS DISTINCT FROM current_setting('warden.caller', true));
 END $$;
 
@@ -116,7 +121,9 @@ BEGIN
 		ELSIF c.count <= (SELECT sum(room) FROM (SELECT capacity - used AS room FROM offers o
 				WHERE pool = _pool AND serving AND used < capacity AND suits(o, c) AND host <> ALL (reserved) LIMIT c.count) enough) THEN
 			PERFORM place(c, reserved);
-			PERFORM pg_notify('warden_' || c.session, c.id) WHERE c.id <> asking;
+			IF c.id <> asking THEN
+				INSERT INTO outbox VALUES ('warden_' || c.session, c.id);
+			END IF;
 			CONTINUE;
 		ELSIF NOT hopeless(c) THEN
 			reserved := reserved || ARRAY(SELECT host FROM offers o

@@ -1,4 +1,4 @@
--- Sessions, their expiry, and the one door through which a client changes anything.
+-- Sessions and their expiry.
 
 -- recall takes a lab lease from its client and tells both sides. It stays taken until the agent frees it.
 CREATE FUNCTION recall(l leases) RETURNS void LANGUAGE plpgsql AS $$
@@ -42,13 +42,16 @@ BEGIN
 		RETURN;
 	END IF;
 	PERFORM lock_lab();
+	IF (SELECT due FROM sweep) > clock_timestamp() THEN -- another swept meanwhile
+		RETURN;
+	END IF;
 	expired := ARRAY(SELECT id FROM sessions WHERE expires <= clock_timestamp() FOR UPDATE);
 	PERFORM end_session(id) FROM unnest(expired) id;
 	PERFORM reconsider() WHERE expired <> '{}';
 	UPDATE sweep SET due = coalesce((SELECT min(expires) FROM sessions), 'infinity');
 END $$;
 
-CREATE FUNCTION open_session(_id text, _life bigint, a jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE FUNCTION start_session(_id text, _life bigint, a jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE _lifetime interval := (a->>'lifetime')::float8 * interval '1 second';
 BEGIN
 	PERFORM lock_lab();
@@ -63,36 +66,6 @@ BEGIN
 	RETURN true;
 END $$;
 
--- renew_session returns the session's recalls, or null if it has ended.
-CREATE FUNCTION renew_session(_id text, _life bigint) RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE _recalls bigint;
-BEGIN
-	PERFORM sweep();
-	UPDATE sessions SET expires = clock_timestamp() + lifetime WHERE id = _id AND life = _life AND expires > clock_timestamp()
-	RETURNING recalls INTO _recalls;
-	RETURN _recalls;
-END $$;
-
--- call runs the function do_<op> at most once, however often it is sent, and renews the session.
--- It returns null if the session has ended.
-CREATE FUNCTION call(_id text, _life bigint, number bigint, op text, a jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
-DECLARE
-	s sessions;
-	result jsonb;
-BEGIN
-	PERFORM lock_lab();
-	PERFORM sweep();
-	SELECT * INTO s FROM sessions WHERE id = _id AND life = _life;
-	IF NOT FOUND OR number <= s.last_call THEN
-		RETURN s.last_result;
-	END IF;
-	PERFORM set_config('warden.caller', _id, true);
-	EXECUTE format('SELECT %I($1, $2)', 'do_' || op) INTO result USING s, a;
-	result := coalesce(result, '{}');
-	UPDATE sessions SET last_call = number, last_result = result, expires = clock_timestamp() + lifetime WHERE id = _id;
-	RETURN result;
-END $$;
-
 CREATE FUNCTION do_close(s sessions, a jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE mattered boolean := EXISTS (SELECT FROM claims WHERE session = s.id) OR EXISTS (SELECT FROM hosts WHERE name = s.host AND agent = s.id);
 BEGIN
@@ -105,7 +78,8 @@ END $$;
 CREATE FUNCTION do_observe(s sessions, a jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE peer record;
 BEGIN
-	FOR peer IN SELECT * FROM jsonb_to_recordset(a) AS (id text, dead boolean, suspended boolean) LOOP
+	FOR peer IN SELECT * FROM jsonb_to_recordset(a) AS (id text, dead boolean, suspended boolean, expired boolean) LOOP
+		CONTINUE WHEN peer.expired AND EXISTS (SELECT FROM sessions WHERE id = peer.id); -- taken for dead by its silence, but it is back
 		UPDATE sessions SET suspended = peer.suspended WHERE id = peer.id;
 		UPDATE claims SET suspended = peer.suspended WHERE host = s.host AND session = peer.id;
 		PERFORM bury(peer.id, s.host) WHERE peer.dead;

@@ -182,6 +182,19 @@ BEGIN
 	RETURN NULL;
 END $$;
 
+CREATE FUNCTION do_import(s sessions, a jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+BEGIN
+	INSERT INTO quarantines SELECT s.host, q.* FROM jsonb_to_recordset(nullif(a->'quarantines', 'null'))
+		AS q ("Pool" text, "Resource" text, "Reason" text, "Owner" text, "Since" timestamptz, "ByHand" boolean)
+	ON CONFLICT (host, pool, resource) DO UPDATE SET byhand = quarantines.byhand OR excluded.byhand;
+	INSERT INTO last_uses SELECT s.host, u.* FROM jsonb_to_recordset(nullif(a->'uses', 'null'))
+		AS u ("Pool" text, "Resource" text, "Owner" text, "Repo" text, "Label" text, "Started" boolean, "Ended" timestamptz) ON CONFLICT DO NOTHING;
+	INSERT INTO up_devices SELECT s.host, u.* FROM jsonb_to_recordset(nullif(a->'ups', 'null'))
+		AS u ("Pool" text, "Resource" text, "Memo" text, "Since" timestamptz) ON CONFLICT DO NOTHING;
+	PERFORM restate(s.host);
+	RETURN NULL;
+END $$;
+
 -- host_state reads a host at one moment. Its queue has the lab claims that the host could serve.
 CREATE FUNCTION host_state(_host text, whole boolean) RETURNS json LANGUAGE plpgsql AS $$
 BEGIN

@@ -29,6 +29,25 @@ BEGIN
 	RETURN 'true';
 END $$;
 
+-- do_remove keeps the host's bare row, so that its revision never goes back.
+CREATE FUNCTION do_remove(s sessions, a jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE _host text := a->>'host';
+BEGIN
+	IF NOT EXISTS (SELECT FROM hosts WHERE name = _host AND address IS NOT NULL) THEN
+		RETURN '"unknown"';
+	ELSIF EXISTS (SELECT FROM sessions WHERE host = _host) OR EXISTS (SELECT FROM leases WHERE host = _host AND NOT lapsed AND expires > clock_timestamp()) THEN
+		RETURN '"in use"';
+	END IF;
+	UPDATE hosts SET address = NULL, relays = NULL, labels = '{}', drained = false, revision = revision + 1 WHERE name = _host;
+	DELETE FROM offers WHERE host = _host;
+	DELETE FROM devices WHERE host = _host;
+	DELETE FROM leases WHERE host = _host;
+	DELETE FROM quarantines WHERE host = _host;
+	DELETE FROM last_uses WHERE host = _host;
+	DELETE FROM up_devices WHERE host = _host;
+	RETURN '"removed"';
+END $$;
+
 -- claim_state returns the leases that a claim still has, and what it waits for if it is queued.
 CREATE FUNCTION claim_state(_session text, _id text) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE c claims;
