@@ -4,16 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"warden/devices"
 	"warden/internal/labdb"
-	"warden/internal/proc"
 	"warden/internal/store"
-	"warden/lease/internal/sqlite"
+	"warden/internal/text"
 )
 
 // LabHost is the Manager of `warden lab agent`. Besides making local claims, it holds the leases that
@@ -33,14 +31,17 @@ func JoinLab(ctx context.Context, home string, settings labdb.Settings, host lab
 	if err != nil {
 		return nil, err
 	}
+	if marked, err := labdb.ForLocalClaims(home, func(string) string { return "" }); err != nil {
+		return nil, err
+	} else if marked.URL != "" && marked.Host != settings.Host { // the lab would have its devices under both names
+		return nil, badRequest("this machine is in a lab as %s, not %s\n  to rename it, let its leases end and remove %s",
+			text.Line(marked.Host), text.Line(settings.Host), labdb.MarkerPath(home))
+	}
 	agent, err := labdb.Register(ctx, settings, host)
 	if err != nil {
 		return nil, err
 	}
-	if err = leaveSQLite(ctx, home, agent.Store()); err == nil {
-		err = settings.Mark(home)
-	}
-	if err != nil {
+	if err := leaveSQLite(ctx, home, settings, agent.Store()); err != nil {
 		return nil, errors.Join(err, agent.Close())
 	}
 	h := &LabHost{Manager: newManager(home, agent.Store()), agent: agent}
@@ -49,18 +50,10 @@ func JoinLab(ctx context.Context, home string, settings labdb.Settings, host lab
 	return h, nil
 }
 
-// leaveSQLite moves home's quarantines to the lab and removes its database, which ends the claims of
-// any warden that still has it open.
-func leaveSQLite(ctx context.Context, home string, lab store.Store) error {
-	path := filepath.Join(home, "leases.db")
-	if _, err := os.Stat(path); err != nil {
-		return nil
-	}
-	self, err := proc.Identify(os.Getpid())
-	if err != nil {
-		return err
-	}
-	db, err := sqlite.Open(path, self)
+// leaveSQLite moves what home's database knows of its devices to the lab, and marks home. The
+// database is made if need be, as its lock is what orders this and a claim that has not seen the marker.
+func leaveSQLite(ctx context.Context, home string, settings labdb.Settings, lab *labdb.Store) error {
+	db, err := openSQLite(home)
 	if err != nil {
 		return err
 	}
@@ -69,21 +62,15 @@ func leaveSQLite(ctx context.Context, home string, lab store.Store) error {
 	if err := old.keeper.Revoke(ctx, nil, nil); err != nil {
 		return err
 	}
-	state, err := db.State(ctx)
-	if err != nil {
-		return err
-	}
-	if held := slices.DeleteFunc(state.Leases, func(l store.Lease) bool { return !isListed(l) }); len(held) > 0 {
-		return fmt.Errorf("this machine has leases that the lab would not know of%s\n  let them end, or end them with `warden release ID`", obstacles(store.Plan{Holders: held}))
-	}
-	for _, q := range state.Quarantines {
-		if err := lab.Quarantine(ctx, q); err != nil {
+	return db.HandOver(ctx, func(state store.State, uses []store.Use, ups []store.Up) error {
+		if held := slices.DeleteFunc(state.Leases, func(l store.Lease) bool { return !isListed(l) }); len(held) > 0 {
+			return fmt.Errorf("this machine has leases that the lab would not know of%s\n  let them end, or end them with `warden release ID`", obstacles(store.Plan{Holders: held}))
+		}
+		if err := lab.Import(ctx, state.Quarantines, uses, ups); err != nil {
 			return err
 		}
-	}
-	err = os.Remove(path)
-	_, _ = os.Remove(path+"-wal"), os.Remove(path+"-shm") // there may be none
-	return err
+		return settings.Mark(home)
+	})
 }
 
 // Close releases what is still held and leaves the lab. Close every relay first.

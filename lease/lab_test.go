@@ -3,12 +3,15 @@ package lease
 import (
 	"context"
 	"errors"
+	"reflect"
+	"strings"
 	"testing"
 	"time"
 
 	"warden/devices"
 	"warden/internal/labdb"
 	"warden/internal/labdb/pgtest"
+	"warden/internal/store"
 	"warden/lease/internal/storetest"
 )
 
@@ -18,7 +21,8 @@ func TestALabHostHasOneAuthority(t *testing.T) {
 	defer cancel()
 	settings := labdb.Settings{URL: pgtest.Start(t).Database(t), Host: "rack1", Lifetime: time.Hour}
 
-	earlier, _ := ready(t, l.manager("earlier"), web(1, 1))
+	before := l.manager("earlier")
+	earlier, _ := ready(t, before, web(1, 1))
 	if _, err := JoinLab(ctx, l.home, settings, labdb.Host{}); err == nil {
 		t.Fatal("joined a lab with a lease that it would not know of")
 	}
@@ -26,6 +30,12 @@ func TestALabHostHasOneAuthority(t *testing.T) {
 	host, err := JoinLab(ctx, l.home, settings, labdb.Host{})
 	must(t, err)
 	defer host.Close()
+	if _, err := before.Claim(ctx, web(1, 1)); err == nil || !strings.Contains(err.Error(), "joined a lab") {
+		t.Fatalf("a claim by a warden that was already running: %v", err)
+	}
+	if _, err := JoinLab(ctx, l.home, labdb.Settings{URL: settings.URL, Host: "rack2"}, labdb.Host{}); err == nil || !strings.Contains(err.Error(), "as rack1") {
+		t.Fatalf("joining under a second name: %v", err)
+	}
 	host.driver = func(string) (devices.Driver, error) { return l.fakeDriver, nil }
 	offer, err := host.Offer(ctx, "web", 1)
 	must(t, errors.Join(err, host.Advertise(ctx, []labdb.Offer{offer})))
@@ -73,4 +83,37 @@ func TestALabHostHasOneAuthority(t *testing.T) {
 	_, err = local.Take(ctx, Request{Platform: "web", Count: 1, Max: 1, TTL: 100 * time.Millisecond})
 	must(t, errors.Join(err, local.Close()))
 	adopt()
+}
+
+func TestJoiningALabMovesTheRecordsOfDevicesOnce(t *testing.T) {
+	l, ctx := newLab(t, "phone-1+"), t.Context()
+	settings := labdb.Settings{URL: pgtest.Start(t).Database(t), Host: "rack1"}
+	records := func(s store.Store) []any {
+		state, stateErr := s.State(ctx)
+		uses, usesErr := s.LastUses(ctx)
+		ups, upsErr := s.Ups(ctx)
+		must(t, errors.Join(stateErr, usesErr, upsErr))
+		q, use, up := state.Quarantines[0], uses[0], ups[0]
+		q.Since, use.Ended, up.Since = q.Since.UTC(), use.Ended.UTC(), up.Since.UTC()
+		return []any{q, use, up}
+	}
+	m := l.manager("earlier")
+	holds, _ := ready(t, m, web(1, 1))
+	must(t, holds[0].Release(ctx, false))
+	must(t, m.store.MarkUp(ctx, store.Up{Pool: "web", Resource: "phone-1", Memo: "memo"}))
+	must(t, m.store.Quarantine(ctx, store.Quarantine{Pool: "web", Resource: "phone-1", Reason: "cracked", Owner: "me", ByHand: true}))
+	want := records(m.store)
+
+	host, err := JoinLab(ctx, l.home, settings, labdb.Host{})
+	must(t, err)
+	if got := records(host.store); !reflect.DeepEqual(got, want) {
+		t.Errorf("the lab has %+v\nwant %+v", got, want)
+	}
+	must(t, errors.Join(host.store.Unquarantine(ctx, "web", "phone-1"), host.Close()))
+	host, err = JoinLab(ctx, l.home, settings, labdb.Host{})
+	must(t, err)
+	defer host.Close()
+	if state, err := host.store.State(ctx); err != nil || len(state.Quarantines) > 0 {
+		t.Errorf("a quarantine that was lifted: %+v, %v", state.Quarantines, err)
+	}
 }

@@ -51,21 +51,34 @@ func Open(home string) (*Manager, error) {
 }
 
 func openStore(home string) (store.Store, error) {
-	self, err := proc.Identify(os.Getpid())
-	if err != nil {
-		return nil, err
-	}
 	lab, err := labdb.ForLocalClaims(home, os.Getenv)
 	if err != nil {
 		return nil, err
 	}
 	if lab.URL == "" {
-		return sqlite.Open(filepath.Join(home, "leases.db"), self)
+		return openSQLite(home)
+	}
+	self, err := proc.Identify(os.Getpid())
+	if err != nil {
+		return nil, err
 	}
 	if err := os.MkdirAll(home, 0o755); err != nil {
 		return nil, err
 	}
 	return labdb.Open(context.Background(), lab, self)
+}
+
+func openSQLite(home string) (*sqlite.Store, error) {
+	self, err := proc.Identify(os.Getpid())
+	if err != nil {
+		return nil, err
+	}
+	db, err := sqlite.Open(filepath.Join(home, "leases.db"), self)
+	if err != nil {
+		return nil, err
+	}
+	db.YieldTo(labdb.MarkerPath(home))
+	return db, nil
 }
 
 func newManager(home string, db store.Store) *Manager {

@@ -33,6 +33,8 @@ type Store struct {
 	file os.FileInfo // as opened, to notice its removal
 	host string
 	self proc.ID
+
+	marker string // see YieldTo
 }
 
 // Open opens the database at an absolute path, creating it if need be, as the client that lives while self does.

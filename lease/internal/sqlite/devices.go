@@ -11,6 +11,9 @@ import (
 // Quarantine implements store.Store.
 func (s *Store) Quarantine(ctx context.Context, q store.Quarantine) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
+		if err := s.checkInCharge(); err != nil {
+			return err
+		}
 		return announce(tx, `INSERT INTO quarantines VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET by_hand = max(by_hand, excluded.by_hand)`,
 			q.Pool, q.Resource, q.Reason, q.Owner, time.Now().UnixMilli(), q.ByHand)
 	})
@@ -52,13 +55,17 @@ func (s *Store) MarkDown(ctx context.Context, up store.Up) error {
 // Ups implements store.Store.
 func (s *Store) Ups(ctx context.Context) (ups []store.Up, err error) {
 	err = s.read(ctx, func(tx *sql.Tx) error {
-		ups, err = collect(tx, func(row *sql.Rows) (up store.Up, err error) {
-			var since int64
-			err = row.Scan(&up.Pool, &up.Resource, &up.Memo, &since)
-			up.Since = time.UnixMilli(since)
-			return up, err
-		}, `SELECT pool, resource, memo, since FROM up_devices ORDER BY pool, resource`)
+		ups, err = loadUps(tx)
 		return err
 	})
 	return ups, err
+}
+
+func loadUps(tx *sql.Tx) ([]store.Up, error) {
+	return collect(tx, func(row *sql.Rows) (up store.Up, err error) {
+		var since int64
+		err = row.Scan(&up.Pool, &up.Resource, &up.Memo, &since)
+		up.Since = time.UnixMilli(since)
+		return up, err
+	}, `SELECT pool, resource, memo, since FROM up_devices ORDER BY pool, resource`)
 }

@@ -13,6 +13,9 @@ import (
 // Try implements store.Store.
 func (s *Store) Try(ctx context.Context, want store.Want) (leases []store.Lease, plan store.Plan, err error) {
 	err = s.write(ctx, func(tx *sql.Tx) error {
+		if err := s.checkInCharge(); err != nil {
+			return err
+		}
 		state, dead, err := loadState(tx)
 		if err != nil {
 			return err

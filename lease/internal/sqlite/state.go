@@ -23,15 +23,19 @@ func (s *Store) State(ctx context.Context) (state store.State, err error) {
 // LastUses implements store.Store.
 func (s *Store) LastUses(ctx context.Context) (uses []store.Use, err error) {
 	err = s.read(ctx, func(tx *sql.Tx) error {
-		uses, err = collect(tx, func(row *sql.Rows) (use store.Use, err error) {
-			var ended int64
-			err = row.Scan(&use.Pool, &use.Resource, &use.Owner, &use.Repo, &use.Label, &use.Started, &ended)
-			use.Ended = time.UnixMilli(ended)
-			return use, err
-		}, `SELECT pool, resource, owner, repo, label, started, ended FROM last_uses ORDER BY pool, resource`)
+		uses, err = loadLastUses(tx)
 		return err
 	})
 	return uses, err
+}
+
+func loadLastUses(tx *sql.Tx) ([]store.Use, error) {
+	return collect(tx, func(row *sql.Rows) (use store.Use, err error) {
+		var ended int64
+		err = row.Scan(&use.Pool, &use.Resource, &use.Owner, &use.Repo, &use.Label, &use.Started, &ended)
+		use.Ended = time.UnixMilli(ended)
+		return use, err
+	}, `SELECT pool, resource, owner, repo, label, started, ended FROM last_uses ORDER BY pool, resource`)
 }
 
 // Leases implements store.Store.
