@@ -157,10 +157,10 @@ CREATE TABLE up_devices (
 -- Notifications that deliver has yet to send. After a crash every client reads again, so none is needed.
 CREATE UNLOGGED TABLE outbox (
 	channel text NOT NULL,
-	payload text NOT NULL,
-	since   timestamptz NOT NULL DEFAULT clock_timestamp()
+	payload text NOT NULL
 );
 CREATE INDEX ON outbox (channel); -- keys that recur let inserts clear out dead entries, with no vacuum
+CREATE SEQUENCE delivered;        -- when deliver last sent any, in Unix milliseconds
 
 -- A histogram of how long granted claims waited.
 CREATE TABLE waits (

@@ -3,19 +3,15 @@
 
 -- deliver sends the outbox. A transaction that notifies wakes the server process of every listener,
 -- however many notifications it has, so while changes queue for the lock this is left to the last of
--- them, or to the first to find one overdue. If that one is killed, the next call or renewal does it.
+-- them, or to the first after 100 ms. If that one is killed, the next call or renewal does it.
 CREATE PROCEDURE deliver() LANGUAGE plpgsql AS $$
 DECLARE
-	oldest timestamptz := (SELECT min(since) FROM outbox WHERE channel > '');
-	due boolean;
+	now_ms bigint := extract(epoch FROM clock_timestamp()) * 1000;
+	due boolean := abs(now_ms - (SELECT last_value FROM delivered)) > 100 OR pg_try_advisory_xact_lock_shared(2002875000, 1);
 BEGIN
-	IF oldest IS NULL THEN
-		RETURN;
-	END IF;
-	due := clock_timestamp() - oldest > interval '100 ms' OR pg_try_advisory_xact_lock_shared(2002875000, 1);
 	COMMIT;
-	IF due THEN
-		PERFORM defer_flush();
+	IF due AND EXISTS (SELECT FROM outbox WHERE channel > '') THEN
+		PERFORM defer_flush(), setval('delivered', now_ms);
 		WITH sent AS (DELETE FROM outbox WHERE ctid = ANY (ARRAY(SELECT ctid FROM outbox WHERE channel > '' FOR UPDATE SKIP LOCKED)) RETURNING *)
 		SELECT count(pg_notify(channel, payload)) > 0 INTO due FROM sent;
 		COMMIT;
@@ -51,6 +47,21 @@ BEGIN
 	CALL settle();
 END $$;
 
+-- enter_lane begins a transaction at the head of one of 16 lanes, which lead to the lab's lock. One long
+-- queue would make each waiter's deadlock check cubic in its length. A lane is an empty table because
+-- only LOCK, first in its transaction, waits without a snapshot: a snapshot keeps every row that dies
+-- during the wait, and each scan under the lock would have to pass them all. The first LOCK does
+-- the look-ups in the catalog, which would take one too.
+DO $$
+DECLARE cases text := '';
+BEGIN
+	FOR lane IN 0..15 LOOP
+		EXECUTE format('CREATE TABLE lane%s ()', lane);
+		cases := cases || format('WHEN %s THEN LOCK lane%1$s IN ACCESS SHARE MODE; COMMIT; LOCK lane%1$s IN SHARE UPDATE EXCLUSIVE MODE; ', lane);
+	END LOOP;
+	EXECUTE format('CREATE PROCEDURE enter_lane(lane int) LANGUAGE plpgsql AS %L', 'BEGIN CASE lane ' || cases || 'END CASE; END');
+END $$;
+
 -- change runs the function do_<op> at most once, however often it is sent, and renews the session.
 -- It returns null if the session has ended.
 CREATE PROCEDURE change(_id text, _life bigint, number bigint, op text, a jsonb, OUT result jsonb) LANGUAGE plpgsql AS $$
@@ -59,9 +70,8 @@ DECLARE
 	state text;
 	message text;
 BEGIN
-	-- Callers take turns in lanes. One long queue would make each waiter's deadlock check cubic in its
-	-- length. Claims have lanes of their own, so that they and the calls that free devices keep pace.
-	PERFORM pg_advisory_xact_lock(2002875001, CASE op WHEN 'claim' THEN abs(hashtext(_id) % 4) ELSE 4 + abs(hashtext(_id) % 12) END);
+	-- Claims have lanes of their own, so that they and the calls that free devices keep pace.
+	CALL enter_lane(CASE op WHEN 'claim' THEN abs(hashtext(_id) % 4) ELSE 4 + abs(hashtext(_id) % 12) END);
 	PERFORM lock_lab(), sweep();
 	SELECT * INTO s FROM sessions WHERE id = _id AND life = _life;
 	result := s.last_result;
