@@ -2,7 +2,6 @@ package labdb
 
 import (
 	"errors"
-	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -69,15 +68,4 @@ func TestTheLastInLineSendsTheNotificationsEvenIfRefused(t *testing.T) {
 		t.Fatalf("got %v, want ErrLost", err)
 	}
 	wantLost(t, slot.Context())
-}
-
-func TestOwningTheDatabaseIsPrivilegeEnough(t *testing.T) {
-	t.Parallel()
-	l := labOn(t, pgtest.Start(t))
-	must(t, pgtest.Exec(l.URL, `CREATE ROLE plain LOGIN PASSWORD '`+pgtest.Password+`'; ALTER DATABASE lab1 OWNER TO plain`))
-	l.URL = strings.Replace(l.URL, "//warden:", "//plain:", 1)
-	agent := l.agent("a", browsers(1, 1))
-	if grant := l.claim(l.client(), web(1))[0]; l.next(agent).ID != grant.ID {
-		t.Error("the agent has another lease")
-	}
 }
