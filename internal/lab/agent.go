@@ -79,7 +79,13 @@ func newAgent(kill context.Context, opts AgentOptions) (a *agent, settings labdb
 	if opts.Home, err = filepath.Abs(opts.Home); err != nil {
 		return nil, settings, err
 	}
-	if settings, err = findLab(opts.Home); err != nil {
+	if settings, err = findLab(opts.Home); err == nil && os.Getenv(labdb.URLVariable) == "" {
+		// The lab is the marker's, so PGPASSWORD has not been taken for its password yet.
+		_ = os.Setenv(labdb.URLVariable, settings.URL) // a URL with a NUL fails to connect
+		labdb.Conceal()
+		settings, err = findLab(opts.Home)
+	}
+	if err != nil {
 		return nil, settings, err
 	}
 	dir := filepath.Join(opts.Home, "lab")

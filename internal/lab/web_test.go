@@ -68,8 +68,9 @@ func TestDevToolsURLsLeadThroughTheRelay(t *testing.T) {
 
 func TestAFlowMovesWhenItsHostIsLost(t *testing.T) {
 	for name, fault := range map[string]func(*labtest.Host){
-		"agent killed":  func(h *labtest.Host) { h.Agent.Signal(syscall.SIGKILL) },
-		"agent stopped": func(h *labtest.Host) { h.Agent.Signal(syscall.SIGTERM); exits(t, 0, h.Agent) },
+		"agent killed":  func(h *labtest.Host) { h.Agent.Signal(syscall.SIGKILL); h.Agent.Wait() },
+		"agent stopped": func(h *labtest.Host) { h.Agent.Signal(syscall.SIGTERM); h.Agent.Await("has left the lab") },
+		"cut off":       func(h *labtest.Host) { h.SSHD.Freeze() },
 		"sshd killed":   func(h *labtest.Host) { h.SSHD.Stop() },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -136,5 +137,19 @@ func TestARunRidesOutADatabaseRestart(t *testing.T) {
 	exits(t, 0, client)
 	if got := history(lastReport(t, dir).Flows[0]); got != "passed on one" {
 		t.Error(got)
+	}
+}
+
+// BenchmarkWarmRun is all that a run pays for a lab: the database, an ssh login and a relay to a booted browser.
+func BenchmarkWarmRun(b *testing.B) {
+	l := labtest.New(b, binary)
+	l.AddHost("one", labtest.HostOptions{Flags: []string{"--capacity", "web=1"}})
+	once := func() {
+		if output, err := l.Client("laptop", l.Dir, "run", "web", "--lab", "--", "true").CombinedOutput(); err != nil {
+			b.Fatalf("%v\n%s", err, output)
+		}
+	}
+	for once(); b.Loop(); {
+		once()
 	}
 }

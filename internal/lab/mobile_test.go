@@ -1,0 +1,173 @@
+//go:build lab
+
+package lab_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"warden/internal/lab/labtest"
+	"warden/internal/labdb/pgtest"
+	"warden/internal/proc"
+	"warden/internal/standin"
+	"warden/internal/wardentest"
+)
+
+// addMac adds a host with simulators, and a `maestro` that no client has.
+func addMac(t *testing.T, l *labtest.Lab, name, maestro string) (*labtest.Host, *standin.Simctl) {
+	sim, bin := standin.NewSimctl(t), t.TempDir()
+	must(t, os.WriteFile(filepath.Join(bin, "maestro"), []byte("#!/bin/sh\n"+maestro), 0o755))
+	env := sim.Env()
+	env[0] = "PATH=" + bin + ":" + strings.TrimPrefix(env[0], "PATH=")
+	return l.AddHost(name, labtest.HostOptions{Platform: "ios", Env: env}), sim
+}
+
+func iosProject(t *testing.T, keys string) string {
+	dir := wardentest.Repo(t, map[string]string{
+		"warden.config.json": `{"projects": [{"name": "shop", "bundleId": {"ios": "com.shop"}, "app": {"ios": "Shop.app"}}],
+			"e2e": {"mobile": {"platform": "ios", "flowsDir": "flows", "unmapped": "run", "retry": 0, "runner": ["maestro", "{udid}", "{flowPath}"], ` + keys + `}}}`,
+		"flows/a.yaml":        "appId: com.shop\n---\n- runFlow: ../shared/log in.yaml\n",
+		"flows/b.yaml":        "appId: com.shop\n---\n- launchApp\n",
+		"shared/log in.yaml":  "appId: com.shop\n---\n- runScript: user.js\n",
+		"shared/user.js":      "output.user = 'ada'\n",
+		"scripts/seed.sh":     "#!/bin/sh\necho seeded $1; echo note >$WARDEN_OUT_DIR/seed.txt\n",
+		"private.txt":         "stays here",
+		"Shop.app/Info.plist": "com.shop",
+	})
+	must(t, os.Chmod(filepath.Join(dir, "scripts/seed.sh"), 0o755))
+	must(t, os.Symlink("Info.plist", filepath.Join(dir, "Shop.app/Current")))
+	return dir
+}
+
+func TestIOSRunsOnTheHost(t *testing.T) {
+	l := labtest.New(t, binary)
+	host, sim := addMac(t, l, "mac", `env; echo token $API_TOKEN | tee $WARDEN_OUT_DIR/out.txt; ls; readlink $WARDEN_APP_PATH/Current
+		case $2 in */a.yaml) cat "$(dirname $2)/../shared/user.js";; *) echo broken >&2; exit 3;; esac`)
+	dir := iosProject(t, `"app": true, "record": true, "slim": true, "setup": "scripts/seed.sh {udid}", "env": {"API_TOKEN": "hunter2-hunter2"}`)
+	client := l.Client("laptop", dir, "e2e", "--all", "--lab")
+	client.Env = append(client.Env, "ONLY_ON_CLIENT=1", "MAESTRO_USER=ada", "PGPASSWORD="+pgtest.Password)
+	run(t, l, 1, client)
+
+	r := lastReport(t, dir)
+	if got := history(r.Flows[0]) + "; " + history(r.Flows[1]); got != "passed on mac; failed on mac" {
+		t.Fatal(got)
+	}
+	passed, failed, device := r.Flows[0].Attempts[0], r.Flows[1].Attempts[0], sim.Devices()[0]
+	log := read(t, r.Dir, passed.Log)
+	contains(t, log, "output.user", "token ***", "MAESTRO_USER=ada", "PWD="+host.Home, "\nInfo.plist\n")
+	if strings.Contains(log, "ONLY_ON_CLIENT") || strings.Contains(log, "private.txt") {
+		t.Errorf("the host got more than the suite names:\n%s", log)
+	}
+	contains(t, read(t, r.Dir, r.Setup[0].Log), "seeded "+device.UDID)
+	contains(t, read(t, r.Dir, "seed.txt"), "note")
+	contains(t, read(t, r.Dir, passed.OutDir, "out.txt"), "token ***")
+	contains(t, read(t, r.Dir, failed.Log), "broken")
+	contains(t, read(t, r.Dir, failed.Screenshot), "PNG")
+	contains(t, read(t, r.Dir, failed.DeviceLog), standin.LogLine)
+	if failed.ExitCode != 3 || len(failed.Videos) != 1 || read(t, r.Dir, failed.Videos[0]) != standin.Video || len(device.Disabled) == 0 {
+		t.Errorf("the attempt is %+v, and the device %+v", failed, device)
+	}
+	nowhereIn(t, filepath.Join(dir, ".warden"), "hunter2")
+	nowhereIn(t, filepath.Join(dir, ".warden"), pgtest.Password)
+
+	// Another client finds the app installed, and the device not slimmed.
+	host.Agent.Await("closed")
+	run(t, l, 0, l.Client("ci", dir, "e2e", "--flows", "a", "--lab", "--slim=false"))
+	if device = sim.Devices()[0]; !lastReport(t, dir).Setup[0].App.Skipped || len(device.Apps) != 1 || len(device.Disabled) > 0 {
+		t.Errorf("after a second run the device is %+v", device)
+	}
+	contains(t, run(t, l, 4, l.Client("ci", dir, "run", "ios", "--lab", "--", "sh", "-c", "ls ./shared; exit 4")), "user.js")
+	contains(t, run(t, l, 127, l.Client("ci", dir, "run", "ios", "--lab", "--", "detox")), `on mac: "detox" is not on PATH`)
+	labtest.Eventually(t, "the leases' files are gone", func() bool {
+		left, _ := filepath.Glob(filepath.Join(host.Home, "lab", "[wr]*", "*"))
+		return len(left) == 0
+	})
+}
+
+func processOf(t *testing.T, file string) proc.ID {
+	t.Helper()
+	pid, err := strconv.Atoi(awaitFile(t, file))
+	must(t, err)
+	id, err := proc.Identify(pid)
+	must(t, err)
+	return id
+}
+
+func TestNoRunnerOutlivesItsLease(t *testing.T) {
+	l := labtest.New(t, binary)
+	l.Env = []string{"WARDEN_LAB_TTL=10s"}
+	host, _ := addMac(t, l, "mac", `echo started; echo $$ >$NOTE; exec sleep 600`)
+	start := func(flags ...string) (*labtest.Process, proc.ID, string) {
+		note := filepath.Join(t.TempDir(), "pid")
+		dir := iosProject(t, `"app": false, "setup": "sleep 600 & echo $! >$NOTE.setup", "env": {"NOTE": "`+note+`"}`)
+		client := l.Start(l.Client("laptop", dir, append([]string{"e2e", "--flows", "a", "--lab"}, flags...)...))
+		runner := processOf(t, note)
+		if setup := processOf(t, note+".setup"); !setup.Alive() {
+			t.Error("what setup left running has not lived as long as the lease")
+		}
+		return client, runner, dir
+	}
+
+	client, runner, dir := start("--timeout", "5s")
+	exits(t, 1, client)
+	if got := history(lastReport(t, dir).Flows[0]); got != "timeout on mac" || runner.Alive() {
+		t.Errorf("%s; alive: %t", got, runner.Alive())
+	}
+
+	client, runner, _ = start()
+	client.Signal(syscall.SIGINT)
+	if exits(t, 130, client); runner.Alive() {
+		t.Error("the runner outlived Ctrl+C")
+	}
+
+	client, runner, _ = start()
+	client.Signal(syscall.SIGKILL)
+	labtest.Eventually(t, "a killed client's runner has ended", func() bool { return !runner.Alive() })
+
+	client, runner, _ = start("--wait", "0s")
+	host.Agent.Signal(syscall.SIGKILL)
+	host.Agent.Wait()
+	client.Signal(syscall.SIGINT)
+	host.StartAgent()
+	labtest.Eventually(t, "the next agent has ended a killed one's runner", func() bool { return !runner.Alive() })
+}
+
+func TestAndroidComesToTheClientsOwnADB(t *testing.T) {
+	l := labtest.New(t, binary)
+	sdk, own := standin.NewAndroid(t), standin.NewAndroid(t)
+	own.RemoveEmulator()
+	host := l.AddHost("rack", labtest.HostOptions{Platform: "android", Env: sdk.Env()})
+	dir := wardentest.Repo(t, map[string]string{"app.apk": "the app", "warden.config.json": `{"projects": [{"name": "shop", "app": {"android": "app.apk"}}]}`})
+	client := l.Client("laptop", dir, "batch", "android", "--lab", "--app", "--record", "--jobs", "good,bad,crash", "--retry", "0", "--", "sh", "-c",
+		`adb get-serialno; adb shell getprop sys.boot_completed | grep 1 || exit
+		case {job} in bad) exit 1;; crash) mkdir once || exit 0; echo >crash; exec sleep 600;; esac`)
+	client.Env = append(client.Env, own.Env()...)
+	running := l.Start(client)
+	awaitFile(t, dir, "crash")
+	first := sdk.Devices()[0]
+	onlyWardenHasPassword(t, l, "ssh")
+	sdk.Kill(first.Serial)
+	exits(t, 1, running)
+
+	r := lastReport(t, dir)
+	if got := history(r.Flows[0]) + "; " + history(r.Flows[1]) + "; " + history(r.Flows[2]); got != "passed on rack; failed on rack; device-lost on rack, passed on rack" {
+		t.Fatal(got)
+	}
+	bad := r.Flows[1].Attempts[0]
+	contains(t, read(t, r.Dir, bad.Log), bad.UDID, "127.0.0.1:")
+	contains(t, read(t, r.Dir, bad.Screenshot), "PNG")
+	contains(t, read(t, r.Dir, bad.DeviceLog), standin.LogLine)
+	if !slices.Equal(first.Apps, []string{"the app"}) || len(first.Reversed) != 1 || len(bad.Videos) != 1 {
+		t.Errorf("the emulator is %+v, and the attempt %+v", first, bad)
+	}
+	contains(t, run(t, l, 0, host.Command("devices", "android")), "quarantined")
+	after := l.Client("laptop", dir, "devices", "android")
+	if after.Env = append(after.Env, own.Env()...); strings.Contains(run(t, l, 0, after), "127.0.0.1") {
+		t.Error("the client's adb still lists the emulator")
+	}
+}
