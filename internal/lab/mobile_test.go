@@ -82,6 +82,7 @@ func TestIOSRunsOnTheHost(t *testing.T) {
 		t.Errorf("after a second run the device is %+v", device)
 	}
 	contains(t, run(t, l, 4, l.Client("ci", dir, "run", "ios", "--lab", "--", "sh", "-c", "ls ./shared; exit 4")), "user.js")
+	run(t, l, 0, l.Client("ci", dir, "batch", "ios", "--lab", "--jobs", "a", "--", "maestro", "{udid}", "flows/{job}.yaml"))
 	contains(t, run(t, l, 127, l.Client("ci", dir, "run", "ios", "--lab", "--", "detox")), `on mac: "detox" is not on PATH`)
 	labtest.Eventually(t, "the leases' files are gone", func() bool {
 		left, _ := filepath.Glob(filepath.Join(host.Home, "lab", "[wr]*", "*"))

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"warden/flows"
 	"warden/internal/gate"
 	"warden/internal/runner"
 	"warden/internal/subst"
@@ -87,7 +88,11 @@ func (r *remote) needs(task runner.Task, c gate.Command) ([]string, error) {
 		paths = append(paths, flow)
 	}
 	for i := 0; i < len(paths); i++ {
-		for _, included := range r.plan.Includes[paths[i]] {
+		includes := r.plan.Includes[paths[i]]
+		if includes == nil { // it may be a flow that no suite knows, as a batch's is
+			includes = flows.Includes(r.plan.Repo, paths[i])[paths[i]]
+		}
+		for _, included := range includes {
 			if info, err := os.Stat(included); err == nil && !info.IsDir() && !slices.Contains(paths, included) {
 				paths = append(paths, included)
 			}
