@@ -4,10 +4,7 @@ package mask
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -31,23 +28,13 @@ type Set struct {
 	forms [][]byte
 }
 
-// Add makes value a secret from now on, also for writers that exist. So is each of its lines, as
-// tools indent and prefix what they print, and so are its spellings in a JSON string and in a URL.
+// Add makes value a secret from now on, also for writers that exist. So is each of its lines,
+// and so are its spellings in a JSON string, a URL, HTML and base64.
 func (s *Set) Add(value string) {
 	if utf8.RuneCountInString(value) < MinLength {
 		return
 	}
-	var plain bytes.Buffer
-	encoder := json.NewEncoder(&plain)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // a string always encodes
-	forms := []string{value, url.QueryEscape(value), strings.ReplaceAll(url.QueryEscape(value), "+", "%20")}
-	for _, quoted := range []string{strings.TrimSpace(plain.String()), strconv.Quote(value)} {
-		forms = append(forms, quoted[1:len(quoted)-1])
-	}
-	for line := range strings.Lines(value) {
-		forms = append(forms, strings.TrimSpace(line))
-	}
+	forms := spellings(value)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, form := range forms {

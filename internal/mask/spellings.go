@@ -1,0 +1,110 @@
+package mask
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// spellings returns the ways in which programs commonly write a value. Many are the same.
+func spellings(value string) []string {
+	all := []string{value, html.EscapeString(value), strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;").Replace(value)}
+	for line := range strings.Lines(value) {
+		all = append(all, strings.TrimSpace(line)) // tools indent and prefix what they print
+	}
+	// Chromium's console shows only the ends of a long string within an object.
+	if runes := []rune(value); len(runes) > 100 {
+		all = append(all, string(runes[:50]), string(runes[len(runes)-49:]))
+	}
+	all = append(all, inURLs(value)...)
+	all = append(all, inBase64(value)...)
+	all = append(all, inBase64(latin1(value))...)
+	all = append(all, inStrings(inJSON(value, false))...) // JSON is often a string within JSON
+	for _, quoted := range inStrings(value) {
+		all = append(all, quoted, inJSON(quoted, false))
+	}
+	return all
+}
+
+// inURLs has a spelling for each encoder, as no two agree on the punctuation that they leave alone.
+func inURLs(value string) []string {
+	return []string{
+		url.QueryEscape(value),
+		percent(value, "-_.~"),
+		percent(value, "-_.~!*'()"),                           // encodeURIComponent
+		percent(value, "-_.~!*'();/?:@&=+$,#"),                // encodeURI
+		strings.ReplaceAll(percent(value, "-_.* "), " ", "+"), // a form
+		percent(value, "-_.~!*();/?:@&=+$,#%[]^|\\`{}"),       // a query that the browser was given unencoded
+		percent(value, "-_.~!*'();/?:@&=+$,#%[]"),             // and such a path
+	}
+}
+
+func percent(value, kept string) string {
+	var out strings.Builder
+	for _, c := range []byte(value) {
+		if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte(kept, c) >= 0 {
+			out.WriteByte(c)
+		} else {
+			fmt.Fprintf(&out, "%%%02X", c)
+		}
+	}
+	return out.String()
+}
+
+// inStrings is as JavaScript, Go (twice), Python and PHP quote a value.
+func inStrings(value string) []string {
+	plain, quoted := inJSON(value, false), strconv.Quote(value)
+	var ascii strings.Builder
+	for _, unit := range utf16.Encode([]rune(plain)) {
+		if unit < utf8.RuneSelf {
+			ascii.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&ascii, `\u%04x`, unit)
+		}
+	}
+	return []string{plain, inJSON(value, true), quoted[1 : len(quoted)-1], ascii.String(), strings.ReplaceAll(ascii.String(), "/", `\/`)}
+}
+
+func inJSON(value string, escapeHTML bool) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(escapeHTML)
+	_ = encoder.Encode(value) // a string always encodes
+	return out.String()[1 : out.Len()-len("\"\n")]
+}
+
+// latin1 returns the bytes that JavaScript's btoa encodes, or "" for a value that it refuses.
+func latin1(value string) string {
+	var out []byte
+	for _, r := range value {
+		if r > unicode.MaxLatin1 {
+			return ""
+		}
+		out = append(out, byte(r))
+	}
+	return string(out)
+}
+
+// minBase64 is the fewest characters that are searched for. Fewer would be found in any long base64.
+const minBase64 = 8
+
+// inBase64 returns the characters that depend on the value alone, for each of the three places
+// where it may start within a longer text, such as a Basic header's user:password.
+func inBase64(value string) (all []string) {
+	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+		for before := range 3 {
+			encoded := encoding.EncodeToString(append(make([]byte, before), value...))
+			if from, to := (before*8+5)/6, (before+len(value))*8/6; to-from >= minBase64 {
+				all = append(all, encoded[from:to])
+			}
+		}
+	}
+	return all
+}
