@@ -126,6 +126,8 @@ func TestMistakesInAPreset(t *testing.T) {
 
 func TestMistakesInASuite(t *testing.T) {
 	for keys, want := range map[string]string{
+		`testsDir: "a"`:                        `rename it to "flowsDir"`,
+		`poolUrl: "a"`:                         `warden starts its own browsers`,
 		`runall: []`:                           `e2e.m: unknown key "runall"; did you mean "runAll"?`,
 		`flows: { "a-*": { entry: [] } }`:      `e2e.m.flows["a-*"]: unknown key "entry"; did you mean "entries"?`,
 		`ios: { flowsDir: "a" }`:               `e2e.m.ios: unknown key "flowsDir"`,

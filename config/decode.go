@@ -361,6 +361,9 @@ func assign(at place, list []member, out reflect.Value, others ...string) error 
 
 func unknownKey(at place, name string, valid []string) error {
 	nearest, likely := suggest.Nearest(name, valid)
+	if advice := e2eRunnerAdvice(name, valid); advice != "" {
+		return at.errorf("unknown key %q, which is e2e-runner's\n  %s", name, advice)
+	}
 	if likely {
 		return at.errorf("unknown key %q; did you mean %q?", name, nearest)
 	}
