@@ -31,10 +31,18 @@ func isJSON(path string) bool { return filepath.Ext(path) == ".json" }
 
 // IsFlow reports whether the path of a file under the flows folder dir is that of a JSON flow. w may be nil.
 func (w *Web) IsFlow(dir, path string) bool {
-	return w != nil && isJSON(path) && !w.holds(dir, path) && !slices.ContainsFunc(toolFiles, func(pattern string) bool {
+	return w != nil && isJSON(path) && !w.isModule(dir, path) && !slices.ContainsFunc(toolFiles, func(pattern string) bool {
 		matched, _ := filepath.Match(pattern, filepath.Base(path)) // the patterns are valid
 		return matched
 	})
+}
+
+// isModule goes by a file's place, or by its content where flows and modules share one folder.
+func (w *Web) isModule(dir, path string) bool {
+	if dir == w.ModulesDir && filepath.Dir(path) == dir {
+		return format.IsModule(path)
+	}
+	return w.holds(dir, path)
 }
 
 // holds reports whether a path belongs to modulesDir, which may lie above the flows folder.

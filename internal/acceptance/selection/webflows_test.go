@@ -42,6 +42,21 @@ func TestModulesAreFragments(t *testing.T) {
 	}
 }
 
+func TestFlowsAndModulesMayShareAFolder(t *testing.T) {
+	for script, want := range map[string]string{
+		"echo >> flows/open.json": "cart", "echo >> flows/help.json": "help", "rm flows/open.json": "cart",
+	} {
+		w := newWorkspace(t, files{
+			"warden.config.ts": `export default { e2e: { app: { platform: "web", unmapped: "skip", modulesDir: "flows" } } };`,
+			"flows/cart.json":  jsonFlow(`{"$use": "open"}`), "flows/help.json": jsonFlow(visit), "flows/open.json": module("open", visit),
+		}, "")
+		w.sh(script)
+		if got := w.warden("affected"); got.code != 0 || got.ids() != want {
+			t.Errorf("%s: got %+v, want %q", script, got, want)
+		}
+	}
+}
+
 func TestJSONFilesAreFlowsOnlyOnWebWithNoRunner(t *testing.T) {
 	w := newWorkspace(t, files{
 		"warden.config.ts": `export default { e2e: { app: { ios: { runner: ["maestro"] } } } };`,

@@ -40,6 +40,13 @@ func ReadModules(dir string) *Modules {
 	return m
 }
 
+// IsModule reports whether a file reads as a module.
+func IsModule(path string) bool {
+	data, _ := text.ReadFile(path, MaxFileSize) // no text is no module
+	root, _ := parseJSON(path, data)
+	return root.get("$module").present()
+}
+
 // Add takes in one file. One without "$module" is not a module, and is ignored.
 func (m *Modules) Add(path string, data []byte) {
 	root, err := parseJSON(path, data)
