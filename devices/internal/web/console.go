@@ -24,11 +24,14 @@ const drainWait = time.Second
 // console listens to every page during one run. Reading afterwards would not do: a page forgets
 // its messages when it navigates or closes.
 type console struct {
-	log   driver.Tail
-	since time.Time
-	conn  *devtools.Conn
+	log      driver.Tail
+	endpoint string
+	conn     *devtools.Conn
 
-	mu       sync.Mutex // guards followed
+	mu       sync.Mutex // guards the rest
+	since    time.Time
+	idle     bool // between two runs
+	spent    bool // it has followed a page, logged a line or missed an event, so it serves no further run
 	followed map[target.ID]*follower
 }
 
@@ -44,38 +47,78 @@ func (d *Driver) Log(ctx context.Context, id string) (finish func(ctx context.Co
 	if err != nil {
 		return nil, err
 	}
-	limited, cancel := driver.Deadline(ctx, d.limits.Probe)
-	defer cancel()
-	c := &console{log: driver.Tail{Limit: driver.LogLimit}, since: time.Now(), followed: map[target.ID]*follower{}}
-	if c.conn, err = devtools.Dial(limited, r.Endpoint, c.hear); err != nil {
-		return nil, driver.Dead(ctx, id, err)
-	}
-	if err := devtools.Do(limited, c.conn.Browser(), target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true}); err != nil {
-		c.conn.Close()
+	c, err := d.takeConsole(ctx, r)
+	if err != nil {
 		return nil, driver.Dead(ctx, id, err)
 	}
 	d.consoles.Store(id, c)
 	return func(ctx context.Context, path string) error {
-		d.consoles.CompareAndDelete(id, c)
+		defer d.putConsole(id, c, d.consoles.CompareAndDelete(id, c))
 		if path == "" {
-			c.conn.Close()
 			return nil
 		}
-		c.end(ctx)
+		c.drain(ctx)
 		return driver.SaveLog(path, &c.log, nil)
 	}, nil
+}
+
+// takeConsole reuses that of a run which touched no page: connecting is most of what such a run costs the browser.
+func (d *Driver) takeConsole(ctx context.Context, r driver.Record) (c *console, err error) {
+	if idle, found := d.idleConsoles.LoadAndDelete(r.ID); found {
+		if c = idle.(*console); c.endpoint == r.Endpoint && c.resume() {
+			return c, nil
+		}
+		c.conn.Close()
+	}
+	ctx, cancel := driver.Deadline(ctx, d.limits.Probe)
+	defer cancel()
+	c = &console{log: driver.Tail{Limit: driver.LogLimit}, endpoint: r.Endpoint, since: time.Now(), followed: map[target.ID]*follower{}}
+	if c.conn, err = devtools.Dial(ctx, r.Endpoint, c.hear); err != nil {
+		return nil, err
+	}
+	if err := devtools.Do(ctx, c.conn.Browser(), target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true}); err != nil {
+		c.conn.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *console) resume() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.idle, c.since = c.spent, time.Now()
+	select {
+	case <-c.conn.Lost():
+		return false
+	default:
+		return !c.spent
+	}
+}
+
+// putConsole keeps a console that is still open and unused for the next run, and closes any other.
+func (d *Driver) putConsole(id string, c *console, open bool) {
+	c.mu.Lock()
+	c.idle = true
+	reusable := open && !c.spent
+	c.mu.Unlock()
+	if reusable {
+		if _, taken := d.idleConsoles.LoadOrStore(id, c); !taken {
+			return
+		}
+	}
+	c.conn.Close()
 }
 
 // endConsole lets go of a browser's pages, as a dialog cannot be dismissed while a client is attached.
 func (d *Driver) endConsole(ctx context.Context, id string) {
 	if c, listening := d.consoles.LoadAndDelete(id); listening {
-		c.(*console).end(ctx)
+		c.(*console).drain(ctx)
+		c.(*console).conn.Close()
 	}
 }
 
-// end hears what the pages have logged so far, and disconnects.
-func (c *console) end(ctx context.Context) {
-	defer c.conn.Close()
+// drain hears what the pages have logged so far.
+func (c *console) drain(ctx context.Context) {
 	ctx, cancel := driver.Deadline(ctx, drainWait)
 	defer cancel()
 	// A reply comes after every earlier event of its session. Without one, what was heard must do.
@@ -102,6 +145,9 @@ func (c *console) follow(info *target.Info) {
 	defer c.mu.Unlock()
 	runsScripts := info.Type == "page" || info.Type == "iframe" || strings.HasSuffix(info.Type, "worker")
 	if !runsScripts || strings.HasPrefix(info.URL, "chrome") || untouched(info) || c.followed[info.TargetID] != nil {
+		return
+	}
+	if c.spent = true; c.idle {
 		return
 	}
 	f := &follower{ready: make(chan struct{})}
@@ -138,7 +184,10 @@ func (c *console) hear(msg *cdproto.Message) {
 
 // print leaves out what a page repeats from an earlier pass.
 func (c *console) print(at time.Time, kind, message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if !at.Before(c.since) {
+		c.spent = true
 		fmt.Fprintf(&c.log, "%s %s %s\n", at.Format("15:04:05.000"), kind, strings.TrimSpace(message))
 	}
 }

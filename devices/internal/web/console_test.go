@@ -81,6 +81,24 @@ func TestTheConsoleLog(t *testing.T) {
 	}
 }
 
+func TestIdleRunsShareAConsoleThatMissesNothing(t *testing.T) {
+	l, url := boot(t, ""), site(t)
+	l.reset()
+	var used [2]*console
+	for i := range used {
+		l.logged(func(func(...string)) { c, _ := l.d.consoles.Load(l.id); used[i] = c.(*console) })
+	}
+	if used[0] != used[1] {
+		t.Error("the second idle run connected anew")
+	}
+	p := l.connect()
+	p.visit(url) // between runs
+	l.logged(func(await func(...string)) {
+		p.eval(`console.log("heard")`)
+		await("heard")
+	})
+}
+
 // BenchmarkLogOfAPassingRun is what the log adds to a run that does not fail.
 func BenchmarkLogOfAPassingRun(b *testing.B) {
 	l := boot(b, "")

@@ -32,8 +32,9 @@ type Driver struct {
 	mu      sync.Mutex        // guards watches
 	watches map[string]*watch // by device, between one Reset and the next
 
-	consoles sync.Map // the *console of each device whose log is being collected
-	borrowed sync.Map // the driver.Record of each browser that Borrow was given
+	consoles     sync.Map // the *console of each device whose log is being collected
+	idleConsoles sync.Map // those that await their next run
+	borrowed     sync.Map // the driver.Record of each browser that Borrow was given
 }
 
 // New returns a driver that keeps its records and profiles in dir.
