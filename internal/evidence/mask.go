@@ -24,8 +24,21 @@ var credentialHeader = sync.OnceValue(func() *regexp.Regexp {
 // answer holds a token that nothing has named as a secret yet.
 var credentialField = sync.OnceValue(func() *regexp.Regexp {
 	const name = `[\w-]*(?:token|secret|password|passwd|api[-_]?key)`
-	return regexp.MustCompile(`(?i)("` + name + `"\s*:\s*")(?:[^"\\]|\\.)+|((?:^|[?&#])` + name + `=)[^&#\s]+`)
+	return regexp.MustCompile(`(?i)("` + name + `"\s*:\s*")(?:[^"\\]|\\.)+|((?:^|[?&#])` + name + `=)[^&#\s"]+`)
 })
+
+var urlPassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://[^/:@\s"]*:)[^/@\s"]+@`) })
+
+// HideCredentials masks what is a credential by its name or its place, whatever its value.
+func HideCredentials(s string) string {
+	if strings.Contains(s, "@") {
+		s = urlPassword().ReplaceAllString(s, "${1}"+Stars+"@")
+	}
+	if !strings.ContainsAny(s, `="`) {
+		return s
+	}
+	return credentialField().ReplaceAllString(s, "${1}${2}"+Stars)
+}
 
 // masker hides secrets. It masks before it shortens, as half a secret would not be found.
 type masker func(string) string
@@ -38,14 +51,16 @@ func (m masker) text(s string, limit int) string {
 }
 
 func (m masker) payload(s string, limit int) string {
-	return cut(credentialField().ReplaceAllString(m.text(s, limit), "${1}${2}"+Stars), limit)
+	return cut(HideCredentials(m.text(s, limit)), limit)
 }
 
 func (m masker) step(s Step) Step {
-	for _, field := range []*string{&s.Test, &s.Action.Selector, &s.Action.Value, &s.Action.Text, &s.Error, &s.Missing} {
+	for _, field := range []*string{&s.Test, &s.Action.Selector, &s.Action.Text, &s.Missing} {
 		*field = m.text(*field, maxText)
 	}
-	s.URL, s.Result = m.payload(s.URL, maxText), m.payload(s.Result, maxText)
+	for _, field := range []*string{&s.Action.Value, &s.Error, &s.URL, &s.Result} {
+		*field = m.payload(*field, maxText)
+	}
 	if t := s.Target; t != nil {
 		s.Target = &Target{m.text(t.Selector, maxValue), t.Matches, m.element(t.Element), m.text(t.Problem, maxValue), m.element(t.CoveredBy)}
 	}
@@ -96,7 +111,9 @@ func (d DOM) Masked(mask func(string) string) DOM {
 			if password && a.Value != "" && (a.Name == "value" || a.Name == "text") {
 				a.Value = Stars
 			}
-			n.Attrs[j].Value = m.text(a.Value, maxValue)
+			if n.Attrs[j].Value = m.text(a.Value, maxValue); a.Name == "href" || a.Name == "src" || a.Name == "action" {
+				n.Attrs[j].Value = HideCredentials(n.Attrs[j].Value)
+			}
 		}
 	}
 	return d

@@ -86,7 +86,7 @@ func (w *Writer) Step(s Step) {
 
 // Console records a line.
 func (w *Writer) Console(c Console) {
-	c.Text = w.mask.text(c.Text, maxText)
+	c.Text = w.mask.payload(c.Text, maxText)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.consoleLines++; w.consoleLines > maxConsoleLines {

@@ -21,13 +21,14 @@ type Web struct {
 	// Settings may be changed until the first Check.
 	Settings webflow.Settings
 
+	dir     string
 	modules *format.Modules
 	flows   map[string]*format.Flow // by path
 }
 
 // NewWeb reads the modules and the hooks. dir is where the keys' paths start.
 func NewWeb(run config.Run, dir string) (*Web, error) {
-	w := &Web{Settings: webSettings(run), modules: format.ReadModules(tree.Abs(dir, run.Modules())), flows: map[string]*format.Flow{}}
+	w := &Web{Settings: webSettings(run), dir: dir, modules: format.ReadModules(tree.Abs(dir, run.Modules())), flows: map[string]*format.Flow{}}
 	var err error
 	if run.Hooks != nil {
 		w.Settings.Hooks, _, err = format.ParseHooks("hooks", run.HooksJSON(), w.modules)
@@ -120,7 +121,7 @@ func (w *Web) Run(ctx context.Context, task Task) (Result, error) {
 	}
 	result, err := webflow.Run(ctx, flow, settings, webflow.Target{
 		CDPURL: names[subst.CDPURL], Vars: subst.Lookup(task.Values.Vars), Env: subst.Lookup(task.Values.Env),
-		Log: task.Output, OutDir: names[subst.OutDir], Evidence: task.Evidence, AddSecret: task.Secrets.Add,
+		Log: task.Output, Root: w.dir, OutDir: names[subst.OutDir], Evidence: task.Evidence, AddSecret: task.Secrets.Add,
 	})
 	switch {
 	case err != nil && ctx.Err() == nil:

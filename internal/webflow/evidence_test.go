@@ -162,3 +162,17 @@ func BenchmarkFlow(b *testing.B) {
 		}
 	})
 }
+
+func TestCredentialsThatNothingHasNamedAreMasked(t *testing.T) {
+	runFlow(t, patient(), oneTest(visit("/done"),
+		act("evaluate", val, `const t = 'un' + 'named'; history.pushState(0, '', '?token=' + t); document.body.innerHTML = '<a href=/?token=' + t + '>a</a>';`+
+			`console.log(location.href, 'http://ada:' + t + '@localhost'); ({accessToken: t})`),
+		soon(act("assert_url", val, "/elsewhere")))).fails(Assertion, "token=***").hides("unnamed")
+}
+
+func TestASourceIsRelativeToTheRoot(t *testing.T) {
+	r := run{target: Target{Root: "/work/app"}}
+	for written, want := range map[string]string{"/work/app/flows/a.json:3": "flows/a.json:3", "/work/modules/b.json:1": "../modules/b.json:1", "authToken": "authToken"} {
+		equal(t, written, r.source(format.Action{Source: written}), want)
+	}
+}

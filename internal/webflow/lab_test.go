@@ -160,7 +160,7 @@ func tryFlow(ctx context.Context, t testing.TB, cdpURL string, settings Settings
 	must(t, err)
 	var runErr error
 	r.Result, runErr = Run(ctx, flow, settings, Target{CDPURL: cdpURL, Log: &log, OutDir: r.outDir, Evidence: out, AddSecret: secrets.Add,
-		Vars: lookUpIn(map[string]string{"PHRASE": `open "sesame"`}), Env: lookUpIn(map[string]string{"WHO": "Ada"})})
+		Vars: lookUpIn(map[string]string{"PHRASE": `open "sesame"`}), Env: lookUpIn(map[string]string{"WHO": "Ada", "EMPTY": ""})})
 	must(t, out.Close())
 	r.Folder, err = evidence.Read(dir)
 	must(t, err)

@@ -21,6 +21,7 @@ type Target struct {
 	CDPURL    string // http://127.0.0.1:PORT
 	Vars, Env format.Lookup
 	Log       io.Writer        // a line for each step
+	Root      string           // the evidence and the log name files from this folder
 	OutDir    string           // for the screenshot action's files
 	Evidence  *evidence.Writer // the caller closes it
 	// AddSecret is told each secret before it is used: variables, environment values with a
@@ -150,7 +151,7 @@ func (r *run) fail(where string, err error) {
 	if where != "" {
 		err = fmt.Errorf("%s: %w", where, err)
 	}
-	r.result.Failure, r.result.Message = kindOf(err), r.secrets.String(err.Error())
+	r.result.Failure, r.result.Message = kindOf(err), r.masked(err.Error())
 	if r.browser != nil {
 		r.browser.keep()
 	}
@@ -266,9 +267,11 @@ func (r *run) lookUp(in format.Lookup, name string, secret bool) (value string, 
 	return value, ok
 }
 
+func (r *run) masked(s string) string { return evidence.HideCredentials(r.secrets.String(s)) }
+
 func (r *run) logf(format string, args ...any) {
 	if r.target.Log != nil {
-		fmt.Fprintln(r.target.Log, text.Lines(r.secrets.String(fmt.Sprintf(format, args...))))
+		fmt.Fprintln(r.target.Log, text.Lines(r.masked(fmt.Sprintf(format, args...))))
 	}
 }
 

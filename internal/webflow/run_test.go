@@ -215,3 +215,18 @@ func TestAStoppedFlowIsNoVerdict(t *testing.T) {
 		t.Errorf("got %v after %s", err, r.trail())
 	}
 }
+
+func TestAnEmptyVariableAssertsNothing(t *testing.T) {
+	runFlow(t, patient(), oneTest(visit("/done"), act("assert_text", txt, "{{env.EMPTY}}"))).fails(Setup, "{{env.EMPTY}} is empty")
+	runFlow(t, patient(), oneTest(show("<input>"), act("type", sel, "input", val, "{{env.EMPTY}}"), act("assert_element_text", sel, "input", txt, "{{env.EMPTY}}", val, "exact"))).passes()
+}
+
+func TestOtherSchemesAreRefusedAtLoad(t *testing.T) {
+	flow, err := format.Parse("flow.json", []byte(oneTest(visit("data:text/html,hi"))), nil)
+	must(t, err)
+	for _, base := range []string{"", site.URL, "http://127.0.0.1:$WARDEN_PORT_0"} {
+		if err := (Settings{BaseURL: base}).Check(flow); err == nil || !strings.Contains(err.Error(), "neither a path nor an http") {
+			t.Errorf("under %q: %v", base, err)
+		}
+	}
+}

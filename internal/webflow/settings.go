@@ -88,6 +88,10 @@ func (s Settings) Check(flow *format.Flow) error {
 			err = errors.New("this flow may not run JavaScript\n  check the page with the assert_ actions instead")
 		case opens && !strings.Contains(a.Value, "{{") && (s.BaseURL == "" || unfilled == nil):
 			_, err = s.address(a.Value)
+		case opens:
+			if _, err = s.resolve(a.Value); errors.Is(err, errNoBaseURL) {
+				err = nil // a variable may make it a whole URL
+			}
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %s: %w", a.Source, a.Type, err)
@@ -100,11 +104,16 @@ func (s Settings) logsIn() bool {
 	return s.AuthToken == "" && s.AuthLoginEndpoint != "" && len(s.AuthCredentials) > 0
 }
 
+// otherSchemes would be opened as paths of the app, where a flow could pass on a "not found" page.
+var otherSchemes = []string{"about:", "blob:", "chrome:", "data:", "file:", "ftp:", "javascript:", "view-source:", "ws:", "wss:"}
+
 // resolve puts BaseURL before anything that is not a whole URL.
 func (s Settings) resolve(value string) (string, error) {
 	switch lower := strings.ToLower(value); {
 	case strings.HasPrefix(lower, "http://") || strings.HasPrefix(lower, "https://"):
 		return value, nil
+	case slices.ContainsFunc(otherSchemes, func(scheme string) bool { return strings.HasPrefix(lower, scheme) }):
+		return "", fmt.Errorf("%.60q is neither a path nor an http or https URL\n  serve the page, and open its path under baseUrl", value)
 	case s.BaseURL == "":
 		return "", fmt.Errorf("%q is a path, and %w", value, errNoBaseURL)
 	case value == "" || value[0] == '?' || value[0] == '#':

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -51,11 +52,11 @@ func (r *run) step(ctx context.Context, t *tab, at place, written format.Action)
 	if !takesValue {
 		shown.Value = written.Value
 	}
-	record := r.recorder.begin(at, written.Source, shown)
+	record := r.recorder.begin(at, r.source(written), shown)
 
 	var err error
 	if s.Action, err = written.Filled(r.lookUpVar, r.lookUpEnv); err == nil {
-		err = s.Check()
+		err = cmp.Or(s.Check(), s.CheckFilled(written))
 	}
 	if err != nil {
 		err = failure{Setup, err}
@@ -72,6 +73,14 @@ func (r *run) step(ctx context.Context, t *tab, at place, written format.Action)
 	record, err = r.conclude(record, err)
 	t.capture(ctx, record, s.changed, s.image)
 	return err
+}
+
+// source keeps the machine's own paths out of a run, which may be shared.
+func (r *run) source(a format.Action) string {
+	if relative, err := filepath.Rel(r.target.Root, a.Source); err == nil {
+		return relative
+	}
+	return a.Source // a setting, such as authToken
 }
 
 // conclude logs and records how a step ended, and returns its error with its place.
@@ -97,7 +106,7 @@ func (r *run) conclude(record evidence.Step, err error) (evidence.Step, error) {
 // excerpt masks before it shortens, as half a secret would not be found.
 func (r *run) excerpt(s string) string {
 	const longest = 300
-	s = strings.Join(strings.Fields(r.secrets.String(s)), " ")
+	s = strings.Join(strings.Fields(r.masked(s)), " ")
 	if len(s) > longest {
 		return strings.ToValidUTF8(s[:longest], "") + "…"
 	}

@@ -40,3 +40,30 @@ func (a Action) Filled(vars, env Lookup) (_ Action, err error) {
 	}
 	return a, nil
 }
+
+// CheckFilled refuses an action that its variables have left with nothing to look for. Every text
+// contains the empty one, and CI sets a secret that it withholds to that.
+func (a Action) CheckFilled(written Action) error {
+	was, is := written.sought(), a.sought()
+	if was != "" && is == "" {
+		return fmt.Errorf("%s is empty, so %s has nothing to look for\n  give it a value", was, a.Type)
+	}
+	return nil
+}
+
+// sought returns the field that would match anything if it were empty.
+func (a Action) sought() string {
+	switch a.Type {
+	case "assert_url", "assert_matches", "assert_input_value", "click_icon":
+		return a.Value
+	case "assert_element_text":
+		if a.Value != "exact" {
+			return a.Text
+		}
+	case "click", "wait":
+		return a.Selector + a.Text
+	case "assert_text", "assert_text_in", "click_regex", "click_option", "click_menu_item", "click_chip", "click_in_context", "focus_autocomplete":
+		return a.Text
+	}
+	return ""
+}
