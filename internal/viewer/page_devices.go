@@ -96,6 +96,9 @@ func (v *devicesView) addLab(lab labops.Lab) {
 			}
 		}
 	}
+	if own := v.Hosts[0]; len(v.Hosts) > 1 && own.State == "" && len(own.Cards)+len(own.Others)+len(own.Ports) == 0 {
+		v.Hosts = v.Hosts[1:] // a client with nothing of its own
+	}
 }
 
 func hostOf(name string, all []lease.Device, leases []lease.Lease) host {

@@ -9,22 +9,23 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
+
+	"warden/internal/lab/labtest"
 )
 
 func TestTheShopIsGatedAcrossThreeHosts(t *testing.T) {
 	r := newRack(t)
 	shop, err := filepath.Abs("../../../examples/shop")
 	must(t, err)
-	start := r.Start
 	if os.Getuid() == 0 {
-		// With a loopback of its own, the browsers reach the client's server only through ssh.
-		start = r.NewNamespace(r.hosts["a"], r.hosts["b"], r.hosts["c"]).Start
+		r.isolate(r.hosts["c"])
 	} else {
-		t.Log("not root, so the client shares the hosts' loopback")
+		t.Log("not root, so every host shares the client's loopback")
 	}
 	path := filepath.Join(r.Dir, "report.json")
-	run := start(r.Client("ci", shop, "e2e", "web", "--all", "--lab", "--count", "3", "--report", path))
+	run := r.Start(r.Client("ci", shop, "e2e", "web", "--all", "--lab", "--count", "3", "--report", path))
 	if code := run.Wait(); code != 0 {
 		t.Fatalf("exit %d", code)
 	}
@@ -46,8 +47,19 @@ func TestTheShopIsGatedAcrossThreeHosts(t *testing.T) {
 	r.checkPassword()
 }
 
+// isolate gives a host a loopback of its own, so that its browser reaches the client's server only through ssh.
+func (r *rack) isolate(h *labtest.Host) {
+	h.Agent.Signal(syscall.SIGTERM)
+	h.Agent.Wait()
+	agent := h.Command("lab", "agent", "--address", h.Name, "--platform", "web", "--capacity", "web=1", "--warm", "web=0")
+	agent.Env = append(agent.Env, "WARDEN_LAB="+r.URL)
+	h.Agent = r.NewNamespace().Start(agent)
+	h.Agent.Await("is in the lab")
+	r.processes = append(r.processes, h.Agent)
+}
+
 func (r *rack) scrapeAll() (all string) {
-	for _, name := range []string{"a", "b", "c"} {
+	for _, name := range []string{"a", "b"} {
 		response, err := http.Get(regexp.MustCompile(`http://127.0.0.1:\d+/metrics`).FindString(r.hosts[name].Agent.Output()))
 		must(r.t, err)
 		body, err := io.ReadAll(response.Body)
