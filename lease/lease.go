@@ -108,13 +108,17 @@ func (m *Manager) Close() error {
 func (m *Manager) Track(pid int) (untrack func(), err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.run == nil {
-		want := store.Want{Claimant: store.Claimant{Owner: m.owner}, Pool: store.Runs, Count: 1, Slots: true}
-		held, err := m.keeper.Acquire(context.Background(), want, 0, nil)
-		if err != nil {
-			return nil, err
+	if m.run != nil {
+		// In a lab the record expires while this process is paused, and the run may go on with new leases.
+		if untrack, err = m.run.Track(pid); !errors.Is(err, store.ErrLost) {
+			return untrack, err
 		}
-		m.run = held[0]
 	}
+	want := store.Want{Claimant: store.Claimant{Owner: m.owner}, Pool: store.Runs, Count: 1, Slots: true}
+	held, err := m.keeper.Acquire(context.Background(), want, 0, nil)
+	if err != nil {
+		return nil, err
+	}
+	m.run = held[0]
 	return m.run.Track(pid)
 }
