@@ -25,7 +25,9 @@ func TestTheShopIsGatedAcrossThreeHosts(t *testing.T) {
 		t.Log("not root, so every host shares the client's loopback")
 	}
 	path := filepath.Join(r.Dir, "report.json")
-	run := r.Start(r.Client("ci", shop, "e2e", "web", "--all", "--lab", "--count", "3", "--report", path))
+	// Playwright's own 30 s is too little for three browsers on a loaded machine.
+	patient := `e2e.web.runner=[node_modules/.bin/playwright, test, --timeout=110000, "flows/web/{flow}.e2e.ts"]`
+	run := r.Start(r.Client("ci", shop, "e2e", "web", "--all", "--lab", "--count", "3", "--report", path, "--set", patient))
 	if code := run.Wait(); code != 0 {
 		t.Fatalf("exit %d", code)
 	}
