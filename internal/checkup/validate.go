@@ -37,8 +37,8 @@ func validateSuite(ctx context.Context, opts affected.Options) []Check {
 	for _, warning := range warnings {
 		problems = append(problems, failure("flows", errors.New(warning), "correct or remove it"))
 	}
-	if problems == nil {
-		problems = []Check{pass("flows", fmt.Sprintf("%d in %s", len(found), opts.Suite.FlowsDir))}
+	if newReport(problems).OK {
+		problems = slices.Insert(problems, 0, pass("flows", fmt.Sprintf("%d in %s", len(found), opts.Suite.FlowsDir)))
 	}
 	checks := about(name, "", append(problems, validateEntries(ctx, opts, warnings)...)...)
 	for _, platform := range opts.Platforms {
@@ -114,8 +114,13 @@ func missingIncludes(ctx context.Context, opts affected.Options) (checks []Check
 			continue
 		}
 		for _, target := range set.Includes[from] {
-			if _, err := os.Stat(target); err != nil {
-				detail := fmt.Sprintf("%s includes %s, which does not exist", tree.Rel(dir, from), tree.Rel(dir, target))
+			if _, err := os.Stat(target); err == nil {
+				continue
+			}
+			detail := fmt.Sprintf("%s includes %s, which does not exist", tree.Rel(dir, from), tree.Rel(dir, target))
+			if inGit && git.Repo(root).Ignores(ctx, target) {
+				checks = append(checks, warn("flows", detail, "git ignores it, so make it on each machine that runs the flows"))
+			} else {
 				checks = append(checks, fail("flows", detail, "correct the path, which starts from the including file's folder"))
 			}
 		}

@@ -18,3 +18,9 @@ func (r Repo) Ignored(ctx context.Context) (map[string]bool, error) {
 	}
 	return ignored, err
 }
+
+// Ignores reports whether a rule ignores the absolute path, which need not exist.
+func (r Repo) Ignores(ctx context.Context, path string) bool {
+	_, err := r.run(ctx, "--no-literal-pathspecs", "check-ignore", "--quiet", "--", path)
+	return err == nil
+}

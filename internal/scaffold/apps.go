@@ -15,6 +15,7 @@ import (
 type app struct {
 	dir        string
 	native     bool
+	dotenv     bool
 	routerRoot string
 	bundleID   string
 	// shell holds the files that run under every flow.
@@ -58,7 +59,7 @@ func (r *repo) findApps() (apps []*app) {
 }
 
 func (r *repo) appAt(dir string, m manifest) *app {
-	a := &app{dir: dir, native: m.uses("react-native") || m.uses("expo")}
+	a := &app{dir: dir, native: m.uses("react-native") || m.uses("expo"), dotenv: m.uses("react-native-dotenv")}
 	mains := []string{"src/main", "src/index"}
 	switch {
 	case a.native && !r.isLibrary(dir, m):

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"warden/internal/tree"
 )
 
 const (
@@ -135,12 +137,24 @@ func (r *repo) renderRunning(p *page, s *Suite) {
 		p.line(3, `// project: "app", app: true, // installs the build above on each leased device`)
 	case detox:
 		p.list("The wrapper config points Detox at the leased device.", "runner",
-			[]string{"npx", "--no-install", "detox", "test", "--config-path", "./" + DetoxWrapper, "{flowPath}"})
+			[]string{"npx", "--no-install", "detox", "test", "--config-path", "./" + DetoxWrapper, detoxFlow(s.group)})
 	case playwright:
 		p.list("Playwright reads its last argument as a regular expression.", "runner", playwrightArgv(s.group))
 	default:
 		p.line(3, `// runner: ["your-runner", "--device", "{udid}", "{flowPath}"],`)
 	}
+}
+
+// detoxFlow keeps the checkout's own path out of the argument where it can: Detox hands that to a shell with only spaces escaped.
+func detoxFlow(g *group) string {
+	if len(g.include) > 1 {
+		return "{flowPath}"
+	}
+	suffix := testSuffix(g.files[0])
+	if !strings.HasPrefix(suffix, ".e2e.") {
+		suffix = filepath.Ext(suffix) // the rest is part of the id
+	}
+	return filepath.Join(tree.Rel(filepath.Dir(g.config), g.dir), "{flow}"+suffix)
 }
 
 func playwrightArgv(g *group) []string {
@@ -164,6 +178,9 @@ func renderSelection(p *page, s *Suite) {
 	if len(s.shell) > 0 {
 		p.line(3, "// The code around the screens. A change to it selects every flow.")
 		p.line(3, "shell: { entries: ", quoteAll(s.shell), ", stopAt: ", quoteAll(s.stopAt), " },")
+	}
+	if s.dotenv {
+		p.line(3, `alias: { "@env": "react-native-dotenv" }, // Babel fills it from .env files, which select every flow`)
 	}
 	if len(s.generated) > 0 {
 		p.line(3, "// Imported files that git does not hold, and the files that they look made from.")

@@ -60,6 +60,7 @@ type Suite struct {
 	shell, stopAt, ignore []string
 	runAll                []string
 	generated             map[string]string
+	dotenv                bool // the app imports react-native-dotenv's "@env"
 	rules                 []rule
 }
 

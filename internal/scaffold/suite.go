@@ -39,6 +39,7 @@ func (r *repo) describe(ctx context.Context, g *group, all []*group) (*Suite, er
 		}
 		for _, file := range graph.Files {
 			shipped = append(shipped, file.Path)
+			s.dotenv = s.dotenv || g.app.dotenv && slices.ContainsFunc(file.Imports, func(imp importgraph.Import) bool { return imp.Specifier == "@env" && imp.Unresolved })
 		}
 		s.generated, s.screen = r.findGenerated(graph), r.someScreen(g.app, shipped)
 		for _, path := range g.app.shell {

@@ -14,10 +14,10 @@ func suite(keys string) files {
 }
 
 func TestValidateNamesEveryProblem(t *testing.T) {
-	p := newProject(t, bareApp, maestroFlows, files{".maestro/lost.yaml": "appId: a\n---\n- runFlow: gone.yaml\n"},
+	p := newProject(t, bareApp, maestroFlows, files{".maestro/lost.yaml": "appId: a\n---\n- runFlow: gone.yaml\n- runScript: local.js\n", ".gitignore": "local.js"},
 		suite(`runner: ["run", "{flowpath}"], flows: { cart: { entries: ["src/Cart.js"] }, help: { entries: ["src/no.js"] }, hlep: {} }`))
 	p.has(p.run(2, "validate"), "src/views/Cart.js does", "src/no.js does not exist", `"hlep" under flows matches no flow`,
-		"includes .maestro/gone.yaml", "{flowpath}", "5 problem(s)")
+		"includes .maestro/gone.yaml", "{flowpath}", "git ignores it", "5 problem(s), 1 warning(s)")
 	p.has(p.run(2, "validate", "--json", "-c", "e2e.mobile.count=0"), `"ok": false`, `"name": "config"`)
 }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/creack/pty"
@@ -58,15 +59,19 @@ func TestInitMonorepoWithOddNames(t *testing.T) {
 		"packages/ui/package.json": `{"name": "ui", "devDependencies": {"react-native": "1"}}`,
 		"packages/ui/index.js":     ``,
 	}, under(app, maestroFlows), under(app, files{
-		"package.json":    "\ufeff" + `{"main": "expo-router/entry", "dependencies": {"expo": "1", "expo-router": "1"}}`,
+		"package.json":    "\ufeff" + `{"main": "expo-router/entry", "dependencies": {"expo": "1", "expo-router": "1", "react-native-dotenv": "1"}}`,
 		"app/_layout.tsx": `export default () => <Stack />;`,
 		"app/index.tsx":   `export default () => <View />;`,
-		"app/cart.tsx":    `import logo from "../dist/logo.png"; export default () => <Image source={logo} testID="pay" />;`,
+		"app/cart.tsx":    `import "@env"; import logo from "@assets/logo.png"; export default () => <Image source={logo} testID="pay" />;`,
 		"app/help.tsx":    `export default () => <View testID="faq" />;`,
+		"tsconfig.json":   `{"compilerOptions": {"baseUrl": ".", "paths": {"@assets/*": ["dist/*"], "@env": ["none"]}}}`,
 		"art/logo.png":    `png`,
 	}))
 	p.has(p.run(0, "init", "--yes"), "routes in "+app+"/app")
-	p.run(0, "validate")
+	p.has(p.run(0, "validate"), "0 problem(s), 0 warning(s)")
+	if config := p.read("warden.config.ts"); strings.Contains(config, "@assets") {
+		t.Errorf("an alias was taken for a folder:\n%s", config)
+	}
 	p.selects(app+"/app/help.tsx", "help")
 	p.selects(app+"/art/logo.png", "cart")
 	p.selects(app+"/app/index.tsx", "cart help")
@@ -93,6 +98,7 @@ func TestInitWithLittleToFind(t *testing.T) {
 func TestInitDetox(t *testing.T) {
 	p := newProject(t, bareApp, detoxTests)
 	p.has(p.run(0, "init", "--yes"), "2 detox flow(s) in e2e", "Wrote detox.warden.cjs")
+	p.has(p.read("warden.config.ts"), `"./detox.warden.cjs", "e2e/{flow}.js"`)
 	p.selects("src/price.js", "cart.test")
 	p.selects("e2e/help.test.js", "help.test")
 	p.selects("e2e/login.js", "cart.test help.test") // only the Jest config leads there

@@ -27,12 +27,6 @@ const device =
     ? { type: "ios.simulator", device: { id: udid } }
     : { type: "android.attached", device: { adbName: `^${udid.replace(/\W/g, "\\$&")}$` }, utilBinaryPaths: deviceOf(name).utilBinaryPaths };
 
-/**
- * Detox starts Jest through a shell, and escapes only spaces.
- * @param {string[]} files
- */
-const forShell = (files) => files.map((file) => file.replace(/[^\w /.\u0080-\uffff-]/g, "\\$&"));
-
 module.exports = {
   ...base,
   selectedConfiguration: "warden",
@@ -44,7 +38,8 @@ module.exports = {
       session: { ...chosen.session, server: undefined, autoStart: true },
       artifacts: chosen.artifacts !== false && { ...chosen.artifacts, rootDir: `${outDir}/` },
       behavior: { ...chosen.behavior, cleanup: { shutdownDevice: false } },
-      testRunner: { ...chosen.testRunner, args: { ...chosen.testRunner?.args, maxWorkers: 1, runTestsByPath: true, _: forShell } },
+      // _ is the list of tests, which Detox would merge with the one that warden names.
+      testRunner: { ...chosen.testRunner, args: { ...chosen.testRunner?.args, maxWorkers: 1, runTestsByPath: true, _: null } },
     },
   },
 };
