@@ -4,5 +4,5 @@ import "github.com/spf13/cobra"
 
 func newLabCommand() *cobra.Command {
 	return commandGroup("lab", "Share the devices of many machines",
-		newLabAgentCommand(), newLabStatusCommand(), newLabDrainCommand(), newLabUndrainCommand(), newLabUnitCommand())
+		newLabAgentCommand(), newLabStatusCommand(), newLabDrainCommand(), newLabUndrainCommand(), newLabRemoveCommand(), newLabUnitCommand())
 }

@@ -102,6 +102,26 @@ func newLabUndrainCommand() *cobra.Command {
 	}
 }
 
+func newLabRemoveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "remove HOST",
+		Short:   "Forget a retired host, with its devices and quarantines",
+		Long:    "Forget a retired host, with its devices and quarantines. Its agent must have stopped.",
+		Example: "  warden lab remove mac-1",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dir, err := home.Dir()
+			if err == nil {
+				err = labops.Remove(cmd.Context(), dir, args[0])
+			}
+			if err == nil {
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), text.Line(args[0]), "is removed")
+			}
+			return err
+		},
+	}
+}
+
 func setDrained(cmd *cobra.Command, name string, drained bool) error {
 	dir, err := home.Dir()
 	if err != nil {

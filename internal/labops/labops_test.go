@@ -89,6 +89,11 @@ func TestASumOverAllAgentsCountsEachFigureOnce(t *testing.T) {
 	check(map[string]float64{"host_up": 3, "host_drained": 1, "devices_capacity": 6, "devices_leased": 1, "queue_wait_seconds": 1})
 	must(t, agents["b"].Close())
 	check(map[string]float64{"host_up": 2, "devices_capacity": 4, "devices_leased": 1, "queue_wait_seconds": 1})
+	must(t, Remove(t.Context(), home, "b"))
+	check(map[string]float64{"host_up": 2, "devices_capacity": 4})
+	if Remove(t.Context(), home, "b") == nil || Remove(t.Context(), home, "a") == nil {
+		t.Error("a host that is gone, or one in use, was removed")
+	}
 }
 
 func TestMetricsAreOnLoopbackUnlessAHostIsNamed(t *testing.T) {

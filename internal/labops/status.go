@@ -115,6 +115,11 @@ func SetDrained(ctx context.Context, home, name string, drained bool) (host Host
 	return host, err
 }
 
+// Remove makes the lab forget a host that is no longer in use.
+func Remove(ctx context.Context, home, name string) error {
+	return withClient(ctx, home, func(client *labdb.Client, _ labdb.Settings) error { return client.Remove(ctx, name) })
+}
+
 func byHost(status labdb.Status) Lab {
 	all := map[string][]lease.Device{}
 	for _, d := range status.Devices {
