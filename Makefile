@@ -23,8 +23,8 @@ test: build $(GO_IOS) $(WEED)
 
 # A whole lab on this machine, under faults. It needs Linux.
 test-lab: build
-	@scripts/setup.sh git ps browser postgresql ssh node packages=examples/shop
-	WARDEN_TEST_BINARY="$$PWD/bin/warden" go test -tags lab -count=1 -timeout 20m -v ./internal/acceptance/lab
+	@scripts/setup.sh git ps browser adb postgresql ssh node packages=examples/shop
+	WARDEN_TEST_BINARY="$$PWD/bin/warden" go test -tags lab -count=1 -p 1 -timeout 30m -v ./internal/lab ./internal/acceptance/lab
 
 # The driver contract on real simulators and emulators. Those that PLATFORMS names must be there.
 test-devices:
@@ -33,9 +33,9 @@ test-devices:
 
 # MATTERMOST names a checkout of mattermost-mobile. `go run ./internal/bench -h` lists BENCHFLAGS.
 bench: build
-	@scripts/setup.sh git ps browser
+	@scripts/setup.sh git ps browser postgresql node packages=examples/shop
 	go run ./internal/bench -mattermost "$$MATTERMOST" $(BENCHFLAGS)
-	WARDEN_TEST_BINARY="$$PWD/bin/warden" go test -p 1 -run '^$$' -bench . ./internal/acceptance/gate ./lease ./internal/proc ./devices/internal/web ./internal/viewer
+	WARDEN_TEST_BINARY="$$PWD/bin/warden" go test -p 1 -run '^$$' -timeout 1h -bench . ./...
 
 demo: build
 	@scripts/demo.sh
@@ -46,7 +46,7 @@ lint: $(GOLANGCI) $(ACTIONLINT)
 		test -z "$$files" || { printf 'run gofmt -w on:\n%s\n' "$$files" >&2; exit 1; }
 	go vet -tags devices,lab ./...
 	$(GOLANGCI) run --allow-parallel-runners --build-tags devices,lab ./...
-	$(ACTIONLINT) .github/workflows/*.yml
+	$(ACTIONLINT) .github/workflows/*.yml examples/ci/github.yml
 	go mod tidy -diff
 	cd examples/shop && npm run --silent typecheck
 	examples/shop/node_modules/.bin/tsc -p internal/viewer
