@@ -95,11 +95,11 @@ func heldDevices(ctx context.Context, r Request, udids []string) (held []string,
 		case err != nil:
 			return nil, err
 		case standing.Lease == nil:
-			return nil, refuse("you do not hold %s; claim it with `warden claim %s --udid %s`", udid, r.Platform, text.ShellQuote(udid))
+			return nil, exit.Usagef("you do not hold %s; claim it with `warden claim %s --udid %s`", udid, r.Platform, text.ShellQuote(udid))
 		case standing.Status != "mine":
-			return nil, refuse("you do not hold %s: %s does; `warden claim %s` gets you another", udid, standing.Lease.Owner, r.Platform)
+			return nil, exit.Usagef("you do not hold %s: %s does; `warden claim %s` gets you another", udid, standing.Lease.Owner, r.Platform)
 		case standing.Lease.Platform != r.Platform && named:
-			return nil, refuse("%s is a device for %s, not %s", udid, standing.Lease.Platform, r.Platform)
+			return nil, exit.Usagef("%s is a device for %s, not %s", udid, standing.Lease.Platform, r.Platform)
 		case standing.Lease.Platform == r.Platform && !slices.Contains(held, standing.Lease.Resource):
 			held = append(held, standing.Lease.Resource)
 		}
@@ -118,7 +118,7 @@ func leasedDevices(ctx context.Context, manager *lease.Manager, ids []string) (u
 		i := slices.IndexFunc(leases, func(l lease.Lease) bool { return l.ID == id })
 		switch {
 		case i < 0 && len(borrowed) == 0:
-			return nil, refuse("the lease %s in WARDEN_LEASE_IDS has ended; claim a device again, or unset the variable", id)
+			return nil, exit.Usagef("the lease %s in WARDEN_LEASE_IDS has ended; claim a device again, or unset the variable", id)
 		case i < 0:
 			udids = append(udids, borrowed...)
 		case leases[i].Kind == "device" && leases[i].Resource != "":
@@ -129,7 +129,3 @@ func leasedDevices(ctx context.Context, manager *lease.Manager, ids []string) (u
 }
 
 func commaList(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
-
-func refuse(format string, args ...any) error {
-	return exit.With(exit.Usage, fmt.Errorf(format, args...))
-}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"warden/importgraph"
+	"warden/internal/git"
 	"warden/internal/glob"
 )
 
@@ -94,7 +95,7 @@ func listRepo(ctx context.Context, top string, listed map[string]origin) error {
 }
 
 func gitPaths(ctx context.Context, top string, args ...string) (paths []string, err error) {
-	out, err := askGit(ctx, top, args...)
+	out, err := git.Repo(top).Ask(ctx, args...)
 	for name := range strings.FieldsFuncSeq(out, func(r rune) bool { return r == 0 }) {
 		paths = append(paths, filepath.Join(top, name))
 	}

@@ -49,11 +49,7 @@ func newJob(ctx context.Context, r Request) (j *job, err error) {
 	j = &job{Request: r}
 	j.top, j.inGit = r.workTree()
 	if j.repo = j.top; j.inGit {
-		common, err := askGit(ctx, j.top, "rev-parse", "--path-format=absolute", "--git-common-dir")
-		if err != nil {
-			return nil, err
-		}
-		if j.repo, err = filepath.EvalSymlinks(strings.TrimSuffix(common, "\n")); err != nil {
+		if j.repo, err = git.Repo(j.top).CommonDir(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"warden/internal/git"
 	"warden/internal/work"
 )
 
@@ -123,11 +124,11 @@ func (j *job) differenceFrom(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
-	id, err := askGit(ctx, j.top, "rev-parse", "--verify", "--quiet", "--end-of-options", commit+"^{commit}")
-	if err != nil {
+	id := git.Repo(j.top).Commit(ctx, commit)
+	if id == "" {
 		return fmt.Errorf("commit %q is not in this repository", commit)
 	}
-	changed, err := gitPaths(ctx, j.top, "diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", strings.TrimSpace(id), "--")
+	changed, err := gitPaths(ctx, j.top, "diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", id, "--")
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"warden/internal/events"
+	"warden/internal/text"
 )
 
 // Progress returns a reader that shows one run as it goes: live lines on a terminal, else plain ones.
@@ -27,9 +28,9 @@ func Error(out Output, message string) { out.print(paragraph(red, "error:", mess
 func news(event events.Event, s *events.State) []line {
 	switch e := event.(type) {
 	case events.RunStarted:
-		heading := line{}.add(bold, "%s", title(s)).add(plain, ": %s", count(len(e.Jobs), noun(s)))
+		heading := line{}.add(bold, "%s", title(s)).add(plain, ": %s", text.Plural(len(e.Jobs), noun(s)))
 		if e.Workers > 0 {
-			heading = heading.add(plain, ", %s", count(e.Workers, "device"))
+			heading = heading.add(plain, ", %s", text.Plural(e.Workers, "device"))
 		}
 		if len(e.Jobs) > 0 {
 			return []line{heading}

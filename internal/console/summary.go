@@ -11,6 +11,7 @@ import (
 	"warden/internal/events"
 	"warden/internal/evidence"
 	"warden/internal/history"
+	"warden/internal/text"
 )
 
 // The most that a summary shows of one log.
@@ -137,7 +138,7 @@ func (s Summary) gaps() []line {
 	if len(s.Unreached) == 0 {
 		return nil
 	}
-	lines := []line{line{}.add(yellow, "%s reached no flow:", count(len(s.Unreached), "changed file"))}
+	lines := []line{line{}.add(yellow, "%s reached no flow:", text.Plural(len(s.Unreached), "changed file"))}
 	for _, file := range s.Unreached {
 		l := line{}.add(plain, "  %s", file)
 		if note := s.Notes[file]; note != "" {

@@ -190,6 +190,9 @@ type RunEnded struct {
 // the state past the call, except after RunEnded.
 type Reader func(Event, *State)
 
+// System is the stream of the lines that are warden's own words.
+const System = "system"
+
 // Stream folds events into one state and hands them to readers. Any goroutine may emit.
 type Stream struct {
 	mu      sync.Mutex // orders events; guards state

@@ -4,6 +4,7 @@ package exit
 import (
 	"context"
 	"errors"
+	"fmt"
 )
 
 // The exit codes of every command.
@@ -37,6 +38,9 @@ func With(code int, err error) error {
 	}
 	return &Error{Code: code, Err: err}
 }
+
+// Usagef returns an error of bad usage, formatted as by fmt.Errorf.
+func Usagef(format string, args ...any) error { return With(Usage, fmt.Errorf(format, args...)) }
 
 // Silent ends the command with code and no further message.
 func Silent(code int) error { return &Error{Code: code} }

@@ -146,6 +146,7 @@ func (c *Cache) Save() {
 		_ = os.MkdirAll(filepath.Dir(c.path), 0o700)
 		removeAbandoned(filepath.Dir(c.path))
 	}
+	// renameio would wait for the disk, which a cache does not need and selection has no time for.
 	temp, err := os.CreateTemp(filepath.Dir(c.path), filepath.Base(c.path)+".*")
 	if err != nil {
 		return

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"warden/internal/text"
 )
 
 const (
@@ -28,7 +30,7 @@ var (
 
 // Excerpt is Tail for a failure's log. If the last line that names an error lies above the tail, as when a runner
 // goes on to print its uploads and totals, that part takes the place of most of the tail, and spliced is true.
-func Excerpt(f *os.File, lines, maxBytes int) (text string, spliced bool, err error) {
+func Excerpt(f *os.File, lines, maxBytes int) (excerpt string, spliced bool, err error) {
 	tail, cut, err := Tail(f, lines, maxBytes)
 	if err != nil || !cut || lines < minSpliced {
 		return tail, false, err
@@ -54,7 +56,7 @@ func Excerpt(f *os.File, lines, maxBytes int) (text string, spliced bool, err er
 		room -= len(line) + 1
 	}
 	if to < endAt {
-		fmt.Fprintf(&part, "… %s left out …\n", Plural(endAt-to, "line"))
+		fmt.Fprintf(&part, "… %s left out …\n", text.Plural(endAt-to, "line"))
 	}
 	return part.String() + end, true, err
 }

@@ -34,7 +34,7 @@ func (e Explanation) Markdown() string {
 		body.WriteString(section)
 	}
 	if omitted > 0 {
-		fmt.Fprintf(&body, "\n%s not shown; `warden inspect run %s` lists all.\n", Plural(omitted, "more failure"), e.Run.ID)
+		fmt.Fprintf(&body, "\n%s not shown; `warden inspect run %s` lists all.\n", text.Plural(omitted, "more failure"), e.Run.ID)
 	}
 	return head + body.String() + tail
 }
@@ -55,7 +55,7 @@ func (e Explanation) head() string {
 		facts = append(facts, "shard "+r.Shard.String())
 	}
 	if r.Merged != nil {
-		facts = append(facts, "merged from "+Plural(len(r.Merged.Runs), "run"))
+		facts = append(facts, "merged from "+text.Plural(len(r.Merged.Runs), "run"))
 	}
 	head := fmt.Sprintf("## %s %s %s\n\n%s\n", icon(r.Status), title, verb, joinSet(" · ", facts...))
 	if e.Error != "" {
@@ -89,7 +89,7 @@ func (f Failure) markdown() string {
 		fmt.Fprintf(&b, "- **Selected by:** %s\n", spanOf(reason.String(), 3*maxSpanBytes))
 	}
 	if f.OmittedReasons > 0 {
-		fmt.Fprintf(&b, "- and %s\n", Plural(f.OmittedReasons, "more reason"))
+		fmt.Fprintf(&b, "- and %s\n", text.Plural(f.OmittedReasons, "more reason"))
 	}
 	if len(f.Reasons) == 0 && f.Reason != "" {
 		fmt.Fprintf(&b, "- **Why it ran:** %s\n", span(f.Reason))
@@ -108,7 +108,7 @@ func (f Failure) markdown() string {
 }
 
 func (f Failure) history() string {
-	past := fmt.Sprintf("failed %d of its last %s", f.Fails, Plural(f.Occurrences, "run"))
+	past := fmt.Sprintf("failed %d of its last %s", f.Fails, text.Plural(f.Occurrences, "run"))
 	if f.Retried > 0 {
 		past += fmt.Sprintf(", and needed a retry in %d", f.Retried)
 	}

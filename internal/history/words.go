@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"warden/internal/text"
 )
 
 // Elapsed writes milliseconds for a person.
@@ -23,13 +25,8 @@ func Elapsed(ms int64) string {
 // ShortCommit returns the start of a commit's id.
 func ShortCommit(id string) string { return fmt.Sprintf("%.9s", id) }
 
-// Plural returns n with a noun that takes an s.
-func Plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+// Plural is text.Plural.
+func Plural(n int, noun string) string { return text.Plural(n, noun) }
 
 // Tally is one of a run's counts, in words.
 type Tally struct {

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/history"
 	"warden/internal/junit"
+	"warden/internal/output"
 	"warden/internal/report"
 )
 
@@ -140,9 +140,6 @@ func encodeRecords(records []*history.Run) []byte {
 		document.Run, document.Runs = records[0], nil
 	}
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(document) // a record holds nothing that JSON cannot encode
+	_ = output.JSON(&out, document) // a record holds nothing that JSON cannot encode
 	return out.Bytes()
 }

@@ -10,7 +10,6 @@ import (
 	"warden/internal/events"
 	"warden/internal/history"
 	"warden/internal/record"
-	"warden/internal/runner"
 )
 
 // schemaVersion changes when a field is removed or changes its meaning.
@@ -92,7 +91,7 @@ func (s *Stream) start(state *events.State, job int) {
 }
 
 func (s *Stream) output(state *events.State, e events.Line) {
-	if !s.verbose && (e.Service != "" || e.Stream == runner.System) {
+	if !s.verbose && (e.Service != "" || e.Stream == events.System) {
 		return
 	}
 	l := line{Event: "line", Service: e.Service, Stream: e.Stream, Text: &e.Text}

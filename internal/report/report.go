@@ -4,12 +4,13 @@ package report
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/google/renameio/v2"
+
 	"warden/internal/events"
+	"warden/internal/output"
 )
 
 // SchemaVersion changes when a field is removed or changes its meaning, not when one is added.
@@ -165,23 +166,16 @@ type Several struct {
 // Encode returns the one document for a command's runs: the Report of a single run, else Several.
 func Encode(runs ...Report) []byte {
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
 	// Neither type holds anything that JSON cannot encode.
 	if len(runs) == 1 {
-		_ = encoder.Encode(runs[0])
+		_ = output.JSON(&out, runs[0])
 	} else {
-		_ = encoder.Encode(Several{SchemaVersion, !slices.ContainsFunc(runs, func(r Report) bool { return !r.OK }), runs})
+		_ = output.JSON(&out, Several{SchemaVersion, !slices.ContainsFunc(runs, func(r Report) bool { return !r.OK }), runs})
 	}
 	return out.Bytes()
 }
 
 // Save writes the report into its run's folder, whole or not at all.
 func (r Report) Save() error {
-	path := filepath.Join(r.Dir, FileName)
-	if err := os.WriteFile(path+".tmp", Encode(r), 0o666); err != nil {
-		return err
-	}
-	return os.Rename(path+".tmp", path)
+	return renameio.WriteFile(filepath.Join(r.Dir, FileName), Encode(r), 0o666, renameio.WithTempDir(r.Dir))
 }

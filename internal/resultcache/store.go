@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/renameio/v2"
+
 	"warden/internal/text"
 )
 
@@ -50,15 +52,8 @@ func (s store) put(p pass) error {
 	if err := os.MkdirAll(string(s), 0o777); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(string(s), "new-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	if err := errors.Join(json.NewEncoder(temp).Encode(p), temp.Chmod(0o644), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), s.path(p.Key))
+	data, _ := json.Marshal(p) // it holds only strings and a number
+	return renameio.WriteFile(s.path(p.Key), append(data, '\n'), 0o644, renameio.WithTempDir(string(s)), renameio.IgnoreUmask())
 }
 
 func (s store) evict(key string) error {

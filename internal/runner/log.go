@@ -8,6 +8,7 @@ import (
 	"sync"
 	"syscall"
 
+	"warden/internal/events"
 	"warden/internal/mask"
 )
 
@@ -15,7 +16,7 @@ import (
 const (
 	Stdout = "stdout"
 	Stderr = "stderr"
-	System = "system"
+	System = events.System
 )
 
 const (

@@ -1,12 +1,13 @@
 package share
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/google/renameio/v2"
 
 	"warden/internal/history"
 )
@@ -56,13 +57,6 @@ func (l *ledger) save() error {
 	if len(l.Artifacts) == 0 {
 		return nil
 	}
-	file, err := os.CreateTemp(l.store.Dir(), ".synced-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := cmp.Or(json.NewEncoder(file).Encode(l), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), l.path())
+	data, _ := json.Marshal(l) // it holds only strings and a number
+	return renameio.WriteFile(l.path(), append(data, '\n'), 0o600, renameio.WithTempDir(l.store.Dir()))
 }

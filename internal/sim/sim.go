@@ -17,10 +17,6 @@ import (
 // anyNumber lifts the limit on leased devices, as these commands boot none.
 const anyNumber = 1000
 
-func refuse(format string, args ...any) error {
-	return exit.With(exit.Usage, fmt.Errorf(format, args...))
-}
-
 // find returns the device of warden's own that has an id or, failing that, a name.
 func find(ctx context.Context, manager *lease.Manager, platform, id string) (lease.Device, error) {
 	all, notes, err := manager.Devices(ctx, platform)
@@ -36,10 +32,10 @@ func find(ctx context.Context, manager *lease.Manager, platform, id string) (lea
 		for _, note := range notes {
 			message += "\n  not listed: " + strings.SplitN(note, "\n", 2)[0]
 		}
-		return lease.Device{}, refuse("%s", message)
+		return lease.Device{}, exit.Usagef("%s", message)
 	}
 	if !all[i].Owned {
-		return lease.Device{}, refuse("warden did not create %s (%s), and leaves it as it is", all[i].Name, id)
+		return lease.Device{}, exit.Usagef("warden did not create %s (%s), and leaves it as it is", all[i].Name, id)
 	}
 	return all[i], nil
 }
@@ -54,7 +50,7 @@ func borrow(ctx context.Context, manager *lease.Manager, device lease.Device, la
 	case standing.Status == "mine":
 		return do(ctx)
 	case standing.Lease != nil:
-		return refuse("%s is held by %s since %s\n  wait until `warden check --udid %s` passes", device.Name, standing.Lease.Owner,
+		return exit.Usagef("%s is held by %s since %s\n  wait until `warden check --udid %s` passes", device.Name, standing.Lease.Owner,
 			standing.Lease.Since.Local().Format(time.DateTime), device.ID)
 	}
 	holds, err := manager.Claim(ctx, lease.Request{Platform: device.Platform, UDIDs: []string{device.ID}, Count: 1, Max: anyNumber, Label: label})
@@ -111,7 +107,7 @@ func Slim(ctx context.Context, home string, manager *lease.Manager, req SlimRequ
 		return done, err
 	}
 	if device.State != devices.Booted {
-		return done, refuse("%s is not booted\n  boot it with `warden claim %s --udid %s`", device.Name, device.Platform, device.ID)
+		return done, exit.Usagef("%s is not booted\n  boot it with `warden claim %s --udid %s`", device.Name, device.Platform, device.ID)
 	}
 	done.Device = device.Device
 	err = borrow(ctx, manager, device, "sim slim", func(ctx context.Context) (err error) {
@@ -128,7 +124,7 @@ func Slim(ctx context.Context, home string, manager *lease.Manager, req SlimRequ
 // Clone makes a simulator from source, or from the golden image for spec if source is empty.
 func Clone(ctx context.Context, home string, manager *lease.Manager, source string, spec devices.Spec) (clone devices.Device, err error) {
 	if source != "" && spec != (devices.Spec{}) {
-		return clone, refuse("a clone has its source's profile and runtime; give either a simulator or --profile and --runtime")
+		return clone, exit.Usagef("a clone has its source's profile and runtime; give either a simulator or --profile and --runtime")
 	}
 	cloner, err := open[devices.Cloner]("ios", home, "no clones")
 	if err != nil {
@@ -144,7 +140,7 @@ func Clone(ctx context.Context, home string, manager *lease.Manager, source stri
 	}
 	err = borrow(ctx, manager, device, "clone", func(ctx context.Context) (err error) {
 		if device.State != devices.Shutdown {
-			return refuse("%s must be shut down to be cloned\n  shut it down with `warden release --udid %s --shutdown`", device.Name, device.ID)
+			return exit.Usagef("%s must be shut down to be cloned\n  shut it down with `warden release --udid %s --shutdown`", device.Name, device.ID)
 		}
 		clone, err = cloner.Clone(ctx, device.ID)
 		return err
@@ -160,7 +156,7 @@ func open[T any](platform, home, lack string) (able T, err error) {
 	}
 	able, ok := driver.(T)
 	if !ok {
-		return able, refuse("%s has %s", platform, lack)
+		return able, exit.Usagef("%s has %s", platform, lack)
 	}
 	return able, nil
 }

@@ -63,7 +63,7 @@ func legBlocks(merged *history.Merged) (blocks []block) {
 		return nil
 	}
 	for _, leg := range merged.Runs {
-		about := fmt.Sprintf("%s  %s  %s", duration(leg.DurationMs), strings.Join(history.Pairs(leg.Variants), " "), leg.Machine)
+		about := fmt.Sprintf("%s  %s  %s", history.Elapsed(leg.DurationMs), strings.Join(history.Pairs(leg.Variants), " "), leg.Machine)
 		blocks = append(blocks, block{text: join("  ", statusLabel(leg.Status), styled(plain(), leg.ID), styled(faint(), about)), indent: 2})
 	}
 	return blocks

@@ -15,6 +15,7 @@ import (
 
 	"warden/devices"
 	"warden/internal/labops"
+	"warden/internal/text"
 	"warden/lease"
 )
 
@@ -117,7 +118,7 @@ func (f fleet) slots() []slot {
 	}
 	for _, w := range f.queue {
 		s := slot{
-			id: fmt.Sprint(w.Owner, w.Since.UnixNano()), platform: w.Platform, name: "wants " + count(w.Count, "device"),
+			id: fmt.Sprint(w.Owner, w.Since.UnixNano()), platform: w.Platform, name: "wants " + text.Plural(w.Count, "device"),
 			state: styled(yellow(), "… waiting #"+strconv.Itoa(w.Position)), owner: w.Owner, label: w.Label, repo: w.Repo, since: w.Since, problem: true,
 		}
 		if w.Suspended {

@@ -11,26 +11,6 @@ import (
 	"warden/internal/history"
 )
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-func duration(ms int64) string {
-	switch seconds := ms / 1000; {
-	case seconds < 1:
-		return fmt.Sprintf("%dms", ms)
-	case seconds < 60:
-		return fmt.Sprintf("%d.%ds", seconds, ms%1000/100)
-	case seconds < 3600:
-		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
-	default:
-		return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
-	}
-}
-
 // since returns how long ago t was in its largest unit, or "" for no time.
 func (e *env) since(t time.Time) string {
 	switch age := max(0, e.now().Sub(t)); {

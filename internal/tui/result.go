@@ -59,12 +59,12 @@ func legName(run *history.Run, t *history.Test) string {
 
 func (e *env) took(run *history.Run, t *history.Test) line {
 	if all := attempts(t); t.Status == history.Running && len(all) > 0 {
-		return styled(accent(), duration(e.elapsed(t.Status, run.StartedAt+history.Time(all[0].StartedAfterMs), 0)))
+		return styled(accent(), history.Elapsed(e.elapsed(t.Status, run.StartedAt+history.Time(all[0].StartedAfterMs), 0)))
 	}
 	if t.DurationMs == nil {
 		return nil
 	}
-	return styled(plain(), duration(*t.DurationMs))
+	return styled(plain(), history.Elapsed(*t.DurationMs))
 }
 
 // testNote says how a test went wrong, else why it ran.

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"warden/internal/history"
+	"warden/internal/text"
 )
 
 // runPage shows one run: what it was, what ran where, and its flows, failures first.
@@ -95,10 +96,10 @@ func (p *runPage) note(t *history.Test) line {
 func (p *runPage) head() []line {
 	s, run := p.summary, p.run
 	name := strings.Trim(s.Suite+" · "+runPlatform(s), " ·")
-	took := duration(p.elapsed(run.Status, run.StartedAt, run.DurationMs))
+	took := history.Elapsed(p.elapsed(run.Status, run.StartedAt, run.DurationMs))
 	var legs, stopped, analysis line
 	if run.Merged != nil {
-		legs = styled(plain(), "merged from "+count(len(run.Merged.Runs), "run"))
+		legs = styled(plain(), "merged from "+text.Plural(len(run.Merged.Runs), "run"))
 	}
 	if run.Warden != nil && run.Warden.Error != "" {
 		first, _, _ := strings.Cut(run.Warden.Error, "\n")

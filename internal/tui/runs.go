@@ -25,7 +25,7 @@ func newRunsPage(e *env) *runsPage {
 		if r.damage != nil {
 			return nil
 		}
-		return styled(plain(), duration(took(r)))
+		return styled(plain(), history.Elapsed(took(r)))
 	}
 	return &runsPage{table[runRow]{
 		env: e, order: "newest first",

@@ -93,10 +93,10 @@ func bit(b bool) int {
 
 func axis(total int64, width int) line {
 	l := styled(faint(), "0")
-	if middle := styled(faint(), duration(total/2)); width > 30 {
+	if middle := styled(faint(), history.Elapsed(total/2)); width > 30 {
 		l = slices.Concat(l.fit((width-middle.width())/2), middle)
 	}
-	return spread(l, styled(faint(), duration(total)), width)
+	return spread(l, styled(faint(), history.Elapsed(total)), width)
 }
 
 func (e *env) wholeTimeline(run *history.Run, selected *history.Test, width int) []block {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"warden/internal/history"
+	"warden/internal/text"
 )
 
 // maxChains bounds the drawing: one flow can be reached from every file of a large change.
@@ -109,7 +110,7 @@ func gist(reasons []history.Reason) string {
 		words = file + " changed"
 	}
 	if len(reasons) > 1 {
-		words += ", and " + history.Plural(len(reasons)-1, "more reason")
+		words += ", and " + text.Plural(len(reasons)-1, "more reason")
 	}
 	return words
 }

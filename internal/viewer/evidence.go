@@ -13,6 +13,7 @@ import (
 	"warden/internal/evidence"
 	"warden/internal/history"
 	"warden/internal/tap"
+	"warden/internal/text"
 )
 
 // How much of an attempt one page shows.
@@ -112,10 +113,10 @@ func (v *evidenceView) listSteps(a tap.Attempt, open int) {
 	from := max(0, min(open-stepsBefore, len(steps)-stepsShown))
 	to := min(from+stepsShown, len(steps))
 	if from > 0 {
-		v.Earlier = &tab{Label: history.Plural(from, "earlier step"), URL: v.StepURL(steps[from-1].Number)}
+		v.Earlier = &tab{Label: text.Plural(from, "earlier step"), URL: v.StepURL(steps[from-1].Number)}
 	}
 	if to < len(steps) {
-		v.Later = &tab{Label: history.Plural(len(steps)-to, "later step"), URL: v.StepURL(steps[to].Number)}
+		v.Later = &tab{Label: text.Plural(len(steps)-to, "later step"), URL: v.StepURL(steps[to].Number)}
 	}
 	longest := slices.MaxFunc(steps, func(x, y evidence.Step) int { return cmp.Compare(x.DurationMs, y.DurationMs) }).DurationMs
 	for i := from; i < to; i++ {

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"warden/internal/history"
+	"warden/internal/text"
 )
 
 func templateFuncs() template.FuncMap {
@@ -22,7 +23,7 @@ func templateFuncs() template.FuncMap {
 		"shotURL":     shotURL,
 		"body":        clipBody,
 		"duration":    history.Elapsed,
-		"count":       history.Plural,
+		"count":       text.Plural,
 		"ago":         ago,
 		"smallSpark":  smallSpark,
 		"largeSpark":  largeSpark,

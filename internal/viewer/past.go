@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"warden/internal/history"
+	"warden/internal/text"
 )
 
 type flowKey struct{ path, platform string }
@@ -59,7 +60,7 @@ func largeSpark(flow history.FlowHistory, hereID string) spark {
 func (size sparkSize) draw(flow history.FlowHistory, hereID string) spark {
 	const below, shortest, gap = 4, 3, 2
 	s := spark{Width: history.SampleSize * size.step, Height: size.height}
-	s.Label = fmt.Sprintf("%d of the last %s failed", flow.Fails, history.Plural(flow.Occurrences, "result"))
+	s.Label = fmt.Sprintf("%d of the last %s failed", flow.Fails, text.Plural(flow.Occurrences, "result"))
 	longest := int64(1)
 	for _, sample := range flow.Recent {
 		longest = max(longest, sample.DurationMs)

@@ -7,6 +7,7 @@ import (
 	"warden/internal/changes"
 	"warden/internal/console"
 	"warden/internal/history"
+	"warden/internal/text"
 )
 
 // Diff prints what differs between two runs.
@@ -101,6 +102,6 @@ func Changes(out console.Output, list *changes.List) error {
 		p.line(nil)
 		p.table("", []string{"STATUS", "SOURCE", "FILE"}, rows)
 	}
-	p.heading(dim, history.Plural(len(rows), "changed file"))
+	p.heading(dim, text.Plural(len(rows), "changed file"))
 	return p.flush()
 }

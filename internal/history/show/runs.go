@@ -8,6 +8,7 @@ import (
 
 	"warden/internal/console"
 	"warden/internal/history"
+	"warden/internal/text"
 )
 
 // Runs prints a table of runs, which are some of total.
@@ -22,7 +23,7 @@ func Runs(out console.Output, runs []*history.Summary, total int, now time.Time)
 	}
 	p.table("", []string{"RUN", "STATUS", "STARTED", "  TOOK", "SUITE", "BRANCH", "FLOWS"}, rows)
 	if len(runs) < total {
-		p.heading(dim, fmt.Sprintf("%d of %s", len(runs), history.Plural(total, "run")))
+		p.heading(dim, fmt.Sprintf("%d of %s", len(runs), text.Plural(total, "run")))
 	}
 	return p.flush()
 }
@@ -79,7 +80,7 @@ func Flaky(out console.Output, report history.FlakyReport) error {
 	if report.Unknown > 0 {
 		summary += fmt.Sprintf(", %d with fewer than the %d results that a verdict needs", report.Unknown, history.MinSample)
 	}
-	p.line(styled(dim, fmt.Sprintf("In %s: %s", history.Plural(report.Runs, "run"), summary)))
+	p.line(styled(dim, fmt.Sprintf("In %s: %s", text.Plural(report.Runs, "run"), summary)))
 	return p.flush()
 }
 
