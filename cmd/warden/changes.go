@@ -45,7 +45,6 @@ index or on disk (local). It needs no config; if there is one, it gives the defa
 	registerConfig(cmd, &opts.Config, &opts.Layers)
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Base, "base", "", "git `ref` to compare with (default: the suite's, else the remote's default branch)")
-	flags.StringVar(&opts.Dir, "dir", "", "a `folder` of the project (default: the working folder)")
 	flags.BoolVar(&nameOnly, "name-only", false, "print only the paths, one a line")
 	flags.BoolVar(&asJSON, "json", false, "print one JSON document")
 	cmd.MarkFlagsMutuallyExclusive("name-only", "json")

@@ -33,7 +33,7 @@ In a merged run the worst leg is taken, unless --variant names another.`,
 	}
 	f.register(cmd)
 	cmd.Flags().StringArrayVar(&f.variants, "variant", nil, "take the leg with this variant, as `key=value`; repeat for more")
-	countFlag(cmd, &f.logLines, "log-lines", 0, "show the last N lines of a flow's log")
+	countFlag(cmd, &f.logLines, "log-lines", 0, "show N lines of a flow's log: its error and its end")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON document")
 	return cmd
 }

@@ -13,9 +13,8 @@ import (
 	"warden/internal/git"
 )
 
-// Options says where to look, and what to compare with.
+// Options says what to compare with.
 type Options struct {
-	Dir    string
 	Base   string // else the suite's, else the remote's default branch
 	Suite  string
 	Config string // a file; empty for the nearest
@@ -39,9 +38,9 @@ type File struct {
 	Status string `json:"status"` // added, modified or deleted
 }
 
-// Find asks git what changed.
+// Find asks git what changed in the repository of the working folder.
 func Find(ctx context.Context, opts Options) (*List, error) {
-	dir, err := filepath.Abs(opts.Dir)
+	dir, err := os.Getwd()
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
@@ -50,7 +49,7 @@ func Find(ctx context.Context, opts Options) (*List, error) {
 	}
 	root, ok := git.Root(dir)
 	if !ok {
-		return nil, fmt.Errorf("%s is not in a git repository; run this in one, or name one with --dir", dir)
+		return nil, fmt.Errorf("%s is not in a git repository; run this in one", dir)
 	}
 	repo, base := git.Repo(root), opts.Base
 	if base == "" {

@@ -128,7 +128,8 @@ func TestChanges(t *testing.T) {
 	wardentest.Git(t, p.dir, "commit", "-qam", "work")
 	wardentest.WriteFiles(t, p.dir, map[string]string{"both": "3", "src/new file": ""})
 	const want = "modified  local   both\nmodified  diff    edited\ndeleted   diff    gone\nadded     local   src/new file\n\n4 changed files\n"
-	if got, _ := p.run(0, "changes", "--dir", "src"); !strings.HasSuffix(got, want) || !strings.HasPrefix(got, "base  main") {
+	below := project{t, filepath.Join(p.dir, "src"), p.home}
+	if got, _ := below.run(0, "changes"); !strings.HasSuffix(got, want) || !strings.HasPrefix(got, "base  main") {
 		t.Errorf("got\n%s", got)
 	}
 	wardentest.WriteFiles(t, p.dir, map[string]string{"warden.config.json": `{"e2e": {"m": {"base": "HEAD"}}}`})
