@@ -10,8 +10,8 @@ import (
 	"warden/config"
 	"warden/internal/builds"
 	"warden/internal/exit"
-	"warden/internal/gate"
 	"warden/internal/home"
+	"warden/internal/interrupt"
 	"warden/internal/text"
 )
 
@@ -33,7 +33,7 @@ type projectFlags struct {
 }
 
 func (f *projectFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.config, "config", "", "config `file` (default: the nearest warden.config.* up to the git root)")
+	cmd.Flags().StringVar(&f.config, "config", "", configUsage)
 	cmd.Flags().StringVar(&f.project, "project", "", "`name` under projects (default: the only one)")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print one JSON document")
 }
@@ -76,7 +76,7 @@ A device that has the build already is skipped.`,
 			if err != nil {
 				return err
 			}
-			ctx, _ := gate.Signals(nil)
+			ctx, _ := interrupt.Signals(nil)
 			result, err := builds.EnsureOn(ctx, request, udids)
 			if err != nil {
 				return quietIfInterrupted(err)

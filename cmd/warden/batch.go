@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"warden/internal/batch"
-	"warden/internal/gate"
+	"warden/internal/interrupt"
 	"warden/internal/text"
 )
 
@@ -31,7 +31,7 @@ batches; a flag beats its value, and CMD beats its cmd.`,
 				return err
 			}
 			opts.Target, opts.Cmd, opts.Jobs = args[0], args[1:], running.jobs
-			stop, kill := gate.Signals(nil)
+			stop, kill := interrupt.Signals(nil)
 			loaded, err := batch.Load(stop, kill, opts)
 			switch {
 			case err != nil:

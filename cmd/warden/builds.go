@@ -9,8 +9,8 @@ import (
 
 	"warden/internal/builds"
 	"warden/internal/exit"
-	"warden/internal/gate"
 	"warden/internal/home"
+	"warden/internal/interrupt"
 	"warden/internal/text"
 )
 
@@ -147,7 +147,7 @@ An app that embeds its JavaScript is refused if a source file is newer than it, 
 			if err != nil {
 				return err
 			}
-			ctx, _ := gate.Signals(nil)
+			ctx, _ := interrupt.Signals(nil)
 			entry, err := builds.Import(ctx, request, apps, commit)
 			if err != nil {
 				return quietIfInterrupted(err)

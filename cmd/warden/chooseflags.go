@@ -10,10 +10,12 @@ import (
 	"warden/internal/shard"
 )
 
+const configUsage = "config `file` (default: the nearest warden.config.* up to the git root)"
+
 // registerConfig adds the flags that say which config to load, and what to lay over it.
 func registerConfig(cmd *cobra.Command, file *string, layers *config.Layers) {
 	flags := cmd.Flags()
-	flags.StringVar(file, "config", "", "config `file` (default: the nearest warden.config.* up to the git root)")
+	flags.StringVar(file, "config", "", configUsage)
 	flags.Var(checkedFlag[string]{&layers.Environment, notEmpty, "NAME"}, "environment", "use this profile of the config's environments")
 	flags.StringArrayVarP(&layers.Set, "set", "c", nil, "override one config key, as `PATH=VALUE`; repeat for more")
 }

@@ -7,7 +7,7 @@ import (
 
 	"warden/affected"
 	"warden/internal/e2e"
-	"warden/internal/gate"
+	"warden/internal/interrupt"
 )
 
 func newE2ECommand() *cobra.Command {
@@ -40,7 +40,7 @@ once for each flow, and exit 0 if every required flow passed. A flag beats the s
 			if running.dryRun {
 				return dryRunE2E(cmd, opts)
 			}
-			stop, kill := gate.Signals(nil)
+			stop, kill := interrupt.Signals(nil)
 			if watch {
 				return e2e.Watch(stop, kill, opts, func() (affected.Options, error) { return selection.options(args) })
 			}

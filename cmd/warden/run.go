@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"warden/internal/foreground"
-	"warden/internal/gate"
+	"warden/internal/interrupt"
 	"warden/internal/launch"
 )
 
@@ -36,7 +36,7 @@ signals, and its exit code is warden's.`,
 			}
 			opts.Platform = args[0]
 			command := &foreground.Command{Argv: args[1:]}
-			stop, kill := gate.Signals(command.Forward)
+			stop, kill := interrupt.Signals(command.Forward)
 			return launch.Hold(stop, kill, opts, command)
 		},
 	}

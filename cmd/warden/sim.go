@@ -9,8 +9,8 @@ import (
 
 	"warden/devices"
 	"warden/internal/exit"
-	"warden/internal/gate"
 	"warden/internal/home"
+	"warden/internal/interrupt"
 	"warden/internal/sim"
 	"warden/internal/text"
 	"warden/lease"
@@ -74,7 +74,7 @@ func withDeviceNotes(cmd *cobra.Command, do func(ctx context.Context, home strin
 	if err != nil {
 		return err
 	}
-	ctx, _ := gate.Signals(nil)
+	ctx, _ := interrupt.Signals(nil)
 	err = do(devices.WithNotes(ctx, func(note string) { cmd.PrintErrln("note:", text.Lines(note)) }), dir)
 	if err != nil && ctx.Err() != nil {
 		return exit.Silent(exit.Interrupted)

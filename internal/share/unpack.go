@@ -15,8 +15,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 )
 
 const (
@@ -38,9 +36,6 @@ type unpacker struct {
 func tooLarge(limit int64) error {
 	return fmt.Errorf("it is larger than the limit of %s; raise --max-size if you trust it", Size(limit))
 }
-
-// Size writes a count of bytes for people.
-func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 // unpack tells the format by content: a downloaded artifact has no name to go by.
 func (u *unpacker) unpack(ctx context.Context, archive, dir string) error {
