@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"warden/devices"
-	"warden/internal/gate"
 	"warden/internal/git"
+	"warden/internal/interrupt"
 	"warden/internal/text"
 	"warden/lease"
 )
@@ -37,7 +37,7 @@ fails or is interrupted holds nothing. For one command, use ` + "`warden run`" +
 		},
 		ValidArgs: devices.Platforms(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			stop, _ := gate.Signals(nil)
+			stop, _ := interrupt.Signals(nil)
 			req := claim.request(args[0])
 			req.Repo, req.OnWait = workingRepo(), func(message string) { cmd.PrintErrln(text.Lines(message)) }
 			return withLeaseManager(func(manager *lease.Manager) error {

@@ -8,9 +8,9 @@ import (
 
 	"warden/config"
 	"warden/internal/exit"
-	"warden/internal/gate"
 	"warden/internal/home"
 	"warden/internal/hook"
+	"warden/internal/interrupt"
 )
 
 func newHookCommand() *cobra.Command {
@@ -100,7 +100,7 @@ func newHookRunCommand() *cobra.Command {
 				return err
 			}
 			opts.Refs, opts.Stderr = cmd.InOrStdin(), cmd.ErrOrStderr()
-			stop, kill := gate.Signals(nil)
+			stop, kill := interrupt.Signals(nil)
 			return hook.Run(stop, kill, opts)
 		},
 	}

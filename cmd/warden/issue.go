@@ -8,8 +8,8 @@ import (
 
 	"warden/internal/bugreport"
 	"warden/internal/exit"
-	"warden/internal/gate"
 	"warden/internal/home"
+	"warden/internal/interrupt"
 )
 
 func newIssueCommand() *cobra.Command {
@@ -41,7 +41,7 @@ That exits 1 for "confirmed", 0 for "not reproduced", 4 for an invalid flow and 
 				return exit.With(exit.Usage, err)
 			}
 			opts.WorkDir, opts.Stderr = opts.Select.Dir, cmd.ErrOrStderr()
-			stop, kill := gate.Signals(nil)
+			stop, kill := interrupt.Signals(nil)
 			var result *bugreport.Result
 			if verify {
 				result, err = bugreport.Verify(stop, kill, opts)

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"warden/internal/gate"
 	"warden/internal/home"
+	"warden/internal/interrupt"
 	"warden/internal/lab"
 	"warden/internal/labops"
 	"warden/internal/text"
@@ -37,7 +37,7 @@ stopped. Clients reach it with their own ssh, as the user that runs the agent.`,
 				defer stop()
 				opts.Log("metrics are at " + url)
 			}
-			stop, kill := gate.Signals(nil)
+			stop, kill := interrupt.Signals(nil)
 			return quietIfInterrupted(lab.RunAgent(stop, kill, opts))
 		},
 	}

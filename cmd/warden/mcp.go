@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"warden/internal/gate"
 	"warden/internal/home"
+	"warden/internal/interrupt"
 	"warden/internal/mcp"
 )
 
@@ -29,10 +29,11 @@ folder. Every tool only reads, unless --allow-run adds claim, release and run.`,
 				return err
 			}
 			opts.History, opts.Project, opts.Layers, opts.Repo = records.open, project.project, project.layers, workingRepo()
+			opts.Secrets = project.secrets(opts.Home)
 			// Whatever else might print, such as a config, must not reach the protocol's stream.
 			protocol := os.Stdout
 			os.Stdout = os.Stderr
-			stop, _ := gate.Signals(nil)
+			stop, _ := interrupt.Signals(nil)
 			return quietIfInterrupted(mcp.Serve(stop, opts, os.Stdin, protocol))
 		},
 	}

@@ -10,7 +10,7 @@ import (
 
 	"warden/config"
 	"warden/internal/exit"
-	"warden/internal/gate"
+	"warden/internal/interrupt"
 	"warden/lease"
 )
 
@@ -46,7 +46,7 @@ such port. It does not wait. The lease lasts for --ttl, which ` + "`warden heart
 					return exit.With(exit.Usage, err)
 				}
 			}
-			stop, _ := gate.Signals(nil)
+			stop, _ := interrupt.Signals(nil)
 			return withLeaseManager(func(manager *lease.Manager) error {
 				taken, err := manager.TakePort(stop, ports.From, ports.Span, ttl, label, workingRepo())
 				if err != nil {

@@ -8,10 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"context"
+
 	"warden/affected"
 	"warden/config"
 	"warden/internal/exit"
 	"warden/internal/home"
+	"warden/internal/launch"
+	"warden/internal/tap/live"
 )
 
 // selectionFlags are the flags of every command that selects flows.
@@ -76,4 +80,27 @@ func selectionCache() string {
 		return ""
 	}
 	return filepath.Join(state, "affected")
+}
+
+// registerProject adds only the flags that pick a config.
+func (f *selectionFlags) registerProject(cmd *cobra.Command) {
+	f.cmd = cmd
+	registerConfig(cmd, &f.config, &f.layers)
+}
+
+// project is options for a command that need not pick a suite.
+func (f *selectionFlags) project() (affected.Options, error) {
+	opts, err := f.options(nil)
+	if opts.Config == nil || len(opts.Config.Suites) == 0 {
+		return opts, err
+	}
+	opts.Suite = nil
+	return opts, nil
+}
+
+// secrets masks a live device's text by the project's config and the variables in home.
+func (f *selectionFlags) secrets(home string) live.Secrets {
+	return func(ctx context.Context, platform string) (func(string) string, error) {
+		return launch.HideSecrets(ctx, home, f.project, platform)
+	}
 }

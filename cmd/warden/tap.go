@@ -8,9 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"warden/affected"
 	"warden/internal/exit"
-	"warden/internal/gate"
+	"warden/internal/interrupt"
 	"warden/internal/tap"
 )
 
@@ -49,22 +48,6 @@ func registerJSON(cmd *cobra.Command) { cmd.Flags().Bool("json", false, "print o
 // registerRun refuses an empty id, which is an unset variable and must not come to mean the latest run.
 func registerRun(cmd *cobra.Command, id *string, usage string) {
 	cmd.Flags().Var(checkedFlag[string]{id, notEmpty, "ID"}, "run", usage)
-}
-
-// registerProject adds only the flags that pick a config.
-func (f *selectionFlags) registerProject(cmd *cobra.Command) {
-	f.cmd = cmd
-	registerConfig(cmd, &f.config, &f.layers)
-}
-
-// project is options for a command that need not pick a suite.
-func (f *selectionFlags) project() (affected.Options, error) {
-	opts, err := f.options(nil)
-	if opts.Config == nil || len(opts.Config.Suites) == 0 {
-		return opts, err
-	}
-	opts.Suite = nil
-	return opts, nil
 }
 
 func newTapSpecsCommand() *cobra.Command {
@@ -109,7 +92,7 @@ FLOW is a flow's id, its SUITE/ID, or its file. A bad flow or config is an error
 				return err
 			}
 			opts.Flow, opts.Layers = args[0], f.layers
-			stop, _ := gate.Signals(nil)
+			stop, _ := interrupt.Signals(nil)
 			status, err := tap.Start(stop, opts)
 			if asJSON, _ := cmd.Flags().GetBool("json"); asJSON || err != nil {
 				return printAnswer(cmd, status, err)
@@ -165,7 +148,7 @@ passed, 1 if it failed or was aborted, and 124 if --timeout came first; the run 
 			if err != nil {
 				return err
 			}
-			stop, _ := gate.Signals(nil)
+			stop, _ := interrupt.Signals(nil)
 			status, err := tap.Wait(stop, store, id, timeout)
 			if err != nil {
 				return quietIfInterrupted(err)

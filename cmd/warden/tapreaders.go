@@ -64,7 +64,7 @@ func (f *tapFlags) focus(cmd *cobra.Command, use func(*tap.Focus) error) error {
 	return withLeaseManager(func(manager *lease.Manager) error {
 		state, _ := home.Dir() // the manager has found it
 		return then(tap.OpenLive(f.choice, func() (*tap.Live, error) {
-			return live.Open(cmd.Context(), live.Options{UDID: f.udid, Home: state, Leases: manager, Project: f.project.project})
+			return live.Open(cmd.Context(), live.Options{UDID: f.udid, Home: state, Leases: manager, Secrets: f.project.secrets(state)})
 		}))
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"warden/affected"
 	"warden/config"
 	"warden/internal/history"
+	"warden/internal/tap/live"
 	"warden/lease"
 )
 
@@ -26,6 +27,7 @@ type Options struct {
 	History func() (*history.Store, error)
 	Project func() (affected.Options, error)
 	Layers  config.Layers // those that Project loads the config with
+	Secrets live.Secrets
 
 	Home, Repo string
 	AllowRun   bool

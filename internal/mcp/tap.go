@@ -80,7 +80,7 @@ func (from source) open(ctx context.Context, s *server) (*tap.Focus, error) {
 			if err != nil {
 				return nil, err
 			}
-			return live.Open(ctx, live.Options{UDID: from.UDID, Home: s.Home, Leases: manager, Project: s.Project})
+			return live.Open(ctx, live.Options{UDID: from.UDID, Home: s.Home, Leases: manager, Secrets: s.Secrets})
 		})
 	}
 	store, err := s.History()

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"warden/affected"
 	"warden/devices"
 	"warden/internal/evidence"
 	"warden/internal/evidence/capture"
@@ -21,12 +20,14 @@ import (
 // readTime is how long a device gets to answer.
 const readTime = 30 * time.Second
 
+// Secrets returns a function that masks what any run on the platform would, as nothing tells which one filled the screen.
+type Secrets func(ctx context.Context, platform string) (hide func(string) string, err error)
+
 // Options names a device.
 type Options struct {
 	UDID, Home string
-	// Project loads the config, for its secrets.
-	Project func() (affected.Options, error)
-	Leases  *lease.Manager
+	Secrets    Secrets
+	Leases     *lease.Manager
 }
 
 // Open refuses a device that the caller does not hold. The answer reads it for as long as ctx lasts.
@@ -55,7 +56,7 @@ func Open(ctx context.Context, opts Options) (*tap.Live, error) {
 			return read(func(ctx context.Context) error { return driver.Screenshot(ctx, held.Resource, file) })
 		},
 		Trees: func() (dom evidence.DOM, aria evidence.ARIA, err error) {
-			hide, err := secrets(ctx, opts, held.Platform)
+			hide, err := opts.Secrets(ctx, held.Platform)
 			if err != nil {
 				return dom, aria, err
 			}
@@ -66,7 +67,7 @@ func Open(ctx context.Context, opts Options) (*tap.Live, error) {
 			return dom.Masked(hide), aria.Masked(hide), err
 		},
 		Requests: func() (list []evidence.Request, err error) {
-			hide, err := secrets(ctx, opts, held.Platform)
+			hide, err := opts.Secrets(ctx, held.Platform)
 			if err != nil {
 				return nil, err
 			}

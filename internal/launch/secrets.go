@@ -1,10 +1,11 @@
-package live
+package launch
 
 import (
 	"context"
 	"errors"
 	"fmt"
 
+	"warden/affected"
 	"warden/config"
 	"warden/internal/gate"
 	"warden/internal/mask"
@@ -12,21 +13,21 @@ import (
 	"warden/internal/vars"
 )
 
-// secrets returns what any run of the project would mask, as nothing tells which one filled the screen.
-func secrets(ctx context.Context, opts Options, platform string) (func(string) string, error) {
+// HideSecrets returns a function that masks what any run of the project would, for text that no one run accounts for.
+func HideSecrets(ctx context.Context, home string, load func() (affected.Options, error), platform string) (func(string) string, error) {
 	own := new(mask.Set)
 	for name, value := range gate.InheritedEnv() {
 		if mask.LooksSecret(name) {
 			own.Add(value)
 		}
 	}
-	project, err := opts.Project()
+	project, err := load()
 	if errors.Is(err, config.ErrNotFound) {
 		return own.String, nil
 	} else if project.Config == nil {
 		return nil, fmt.Errorf("the config names the secrets to mask, and it cannot be read: %w", err)
 	}
-	store, err := vars.Open(ctx, opts.Home, project.Config.Dir)
+	store, err := vars.Open(ctx, home, project.Config.Dir)
 	if err != nil {
 		return nil, err
 	}
