@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
-	"warden/internal/text"
 )
 
 // Elapsed writes milliseconds for a person.
@@ -24,9 +22,6 @@ func Elapsed(ms int64) string {
 
 // ShortCommit returns the start of a commit's id.
 func ShortCommit(id string) string { return fmt.Sprintf("%.9s", id) }
-
-// Plural is text.Plural.
-func Plural(n int, noun string) string { return text.Plural(n, noun) }
 
 // Tally is one of a run's counts, in words.
 type Tally struct {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"warden/devices"
+	"warden/internal/exit"
 	"warden/internal/store"
 )
 
@@ -149,10 +150,10 @@ type standing struct {
 // A claim that the live hosts could not meet even if idle is an *UnmetError; one that runs out of time is a *BusyError.
 func (c *Client) Claim(ctx context.Context, req Request) ([]*Grant, error) {
 	if !slices.Contains(devices.Platforms(), req.Platform) {
-		return nil, usage("no platform is called %q; use %s", req.Platform, strings.Join(devices.Platforms(), ", "))
+		return nil, exit.Usagef("no platform is called %q; use %s", req.Platform, strings.Join(devices.Platforms(), ", "))
 	}
 	if req.Count < 1 || req.Count > maxCount {
-		return nil, usage("count must be from 1 to %d, not %d", maxCount, req.Count)
+		return nil, exit.Usagef("count must be from 1 to %d, not %d", maxCount, req.Count)
 	}
 	w := &wait{Request: req, start: time.Now()}
 	for failures := 0; ; failures++ {

@@ -44,10 +44,6 @@ type Settings struct {
 // String leaves the URL out, so that Settings are safe to print.
 func (s Settings) String() string { return "lab settings of " + s.Host }
 
-func usage(format string, args ...any) error {
-	return exit.With(exit.Usage, fmt.Errorf(format, args...))
-}
-
 // FromEnv returns the settings in the environment. What that leaves out comes from the marker that
 // an agent has left in home, if any.
 func FromEnv(home string, getenv func(string) string) (Settings, error) {
@@ -78,7 +74,7 @@ func (s Settings) or(other Settings, getenv func(string) string) (Settings, erro
 	if value := strings.TrimSpace(getenv(LifetimeVariable)); value != "" {
 		var err error
 		if s.Lifetime, err = time.ParseDuration(value); err != nil || s.Lifetime < time.Second || s.Lifetime > time.Hour {
-			return Settings{}, usage("%s is %q\n  set it to a time from 1s to 1h, such as 30s", LifetimeVariable, value)
+			return Settings{}, exit.Usagef("%s is %q\n  set it to a time from 1s to 1h, such as 30s", LifetimeVariable, value)
 		}
 	}
 	return s, nil
@@ -122,7 +118,7 @@ func readMarker(home string) (Settings, error) {
 func checkHostName(name string) error {
 	odd := func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) || r == unicode.ReplacementChar }
 	if name == "" || len(name) > 253 || strings.ContainsFunc(name, odd) {
-		return usage("%q cannot name a lab host\n  set %s to a name of up to 253 bytes with no spaces", name, HostVariable)
+		return exit.Usagef("%q cannot name a lab host\n  set %s to a name of up to 253 bytes with no spaces", name, HostVariable)
 	}
 	return nil
 }
@@ -132,17 +128,17 @@ func parseURL(url string) (*pgx.ConnConfig, error) {
 	const form = "\n  write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any of @ / ? # %% in the password percent-encoded"
 	scheme, rest, _ := strings.Cut(url, "://")
 	if scheme != "postgres" && scheme != "postgresql" {
-		return nil, usage("%s is not a PostgreSQL URL"+form, URLVariable)
+		return nil, exit.Usagef("%s is not a PostgreSQL URL"+form, URLVariable)
 	}
 	// Otherwise part of a password could be taken for a host or a database, and be shown as one.
 	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") {
-		return nil, usage("%s is ambiguous"+form, URLVariable)
+		return nil, exit.Usagef("%s is ambiguous"+form, URLVariable)
 	}
 	config, err := pgx.ParseConfig(url)
 	if missing, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, usage("%s names a file that cannot be read: %v", URLVariable, missing)
+		return nil, exit.Usagef("%s names a file that cannot be read: %v", URLVariable, missing)
 	} else if err != nil {
-		return nil, usage("%s cannot be parsed, or has an option with a wrong value"+form, URLVariable)
+		return nil, exit.Usagef("%s cannot be parsed, or has an option with a wrong value"+form, URLVariable)
 	}
 	return config, nil
 }

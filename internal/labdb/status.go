@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"warden/devices"
+	"warden/internal/exit"
 )
 
 // Status is the whole lab at one moment. No list is nil, and times are by the database's clock.
@@ -118,7 +119,7 @@ func (c *Client) setDrained(ctx context.Context, host string, drained bool) erro
 }
 
 func unknownHost(name string) error {
-	return usage("the lab has no host named %q\n  `warden lab status` lists its hosts", name)
+	return exit.Usagef("the lab has no host named %q\n  `warden lab status` lists its hosts", name)
 }
 
 // Remove forgets a retired host, with its devices, quarantines and whatever its dead agent left leased.

@@ -95,7 +95,7 @@ func (f *Focus) chooseFlow(c Choice) (err error) {
 		name = tests[0].Path
 		alike := slices.ContainsFunc(tests, func(t *history.Test) bool { return t.Path != name && urgency(t) == urgency(tests[0]) })
 		if alike && urgency(tests[0]) >= unremarkable {
-			f.absent = usage("no flow of run %s has failed, so none is the default\n  name one, such as --flow %s", f.RunID, text.ShellQuote(tests[0].Name()))
+			f.absent = exit.Usagef("no flow of run %s has failed, so none is the default\n  name one, such as --flow %s", f.RunID, text.ShellQuote(tests[0].Name()))
 			return nil
 		} else if alike {
 			f.note("other flows have the same status; --flow names one")
@@ -118,7 +118,7 @@ func (f *Focus) chooseAttempt(number int) error {
 		return nil
 	}
 	if number < 0 || number > f.AttemptCount {
-		return fmt.Errorf("there is no attempt %d: %s has %s in run %s", number, f.Flow, history.Plural(f.AttemptCount, "attempt"), f.RunID)
+		return fmt.Errorf("there is no attempt %d: %s has %s in run %s", number, f.Flow, text.Plural(f.AttemptCount, "attempt"), f.RunID)
 	}
 	if number == 0 {
 		number = f.AttemptCount
@@ -156,7 +156,7 @@ func (f *Focus) chooseStep(number int) error {
 	if f.stepNamed {
 		at := slices.IndexFunc(a.Round.Steps, func(s evidence.Step) bool { return s.Number == number })
 		if at < 0 {
-			return fmt.Errorf("there is no step %d: attempt %d of %s has %s", number, a.Number, f.Flow, history.Plural(len(a.Round.Steps), "step"))
+			return fmt.Errorf("there is no step %d: attempt %d of %s has %s", number, a.Number, f.Flow, text.Plural(len(a.Round.Steps), "step"))
 		}
 		f.step = &a.Round.Steps[at]
 	}

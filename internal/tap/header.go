@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
-
-	"warden/internal/exit"
 )
 
 // SchemaVersion is that of every document of this package.
@@ -101,7 +99,3 @@ func (c *clipper) tell(h *Header) {
 }
 
 func squeeze(s string) string { return strings.Join(strings.Fields(s), " ") }
-
-func usage(format string, args ...any) error {
-	return exit.With(exit.Usage, fmt.Errorf(format, args...))
-}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"warden/internal/evidence"
+	"warden/internal/exit"
 )
 
 // DefaultMatches is how many elements Inspect describes unless it is told otherwise.
@@ -53,7 +54,7 @@ func (f *Focus) Inspect(q InspectQuery) (*Inspection, error) {
 		return nil, err
 	}
 	if q.Selector == "" {
-		return nil, usage("name the elements with --selector, such as --selector button")
+		return nil, exit.Usagef("name the elements with --selector, such as --selector button")
 	}
 	matches, err := p.find(q.Selector)
 	if err != nil {

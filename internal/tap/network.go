@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"warden/internal/evidence"
+	"warden/internal/exit"
 )
 
 // NetworkQuery picks requests, and says how much of each to show.
@@ -112,7 +113,7 @@ func trimRequests(requests []evidence.Request, headers, bodies bool, c *clipper)
 func (q NetworkQuery) filter() (func(evidence.Request) bool, error) {
 	url, err := regexp.Compile("(?i)" + q.URL)
 	if err != nil {
-		return nil, usage("--url %q is not a regular expression\n  to find it as it is, write %s", q.URL, regexp.QuoteMeta(q.URL))
+		return nil, exit.Usagef("--url %q is not a regular expression\n  to find it as it is, write %s", q.URL, regexp.QuoteMeta(q.URL))
 	}
 	ranges, err := parseStatuses(q.Status)
 	return func(r evidence.Request) bool {
@@ -132,7 +133,7 @@ func parseStatuses(list string) (ranges [][2]int, err error) {
 		low, badLow := strconv.Atoi(from)
 		high, badHigh := strconv.Atoi(to)
 		if badLow != nil || badHigh != nil || low > high || high > 999 {
-			return nil, usage("--status %q is not a status; write 404, 5xx or 400-499, with commas between", word)
+			return nil, exit.Usagef("--status %q is not a status; write 404, 5xx or 400-499, with commas between", word)
 		}
 		ranges = append(ranges, [2]int{low, high})
 	}

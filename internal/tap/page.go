@@ -10,7 +10,8 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"warden/internal/evidence"
-	"warden/internal/history"
+	"warden/internal/exit"
+	"warden/internal/text"
 )
 
 // maxSelector is the longest selector, in bytes. It bounds the nesting too.
@@ -77,11 +78,11 @@ func matchable(n evidence.Node) *html.Node {
 // find returns the elements that a CSS selector matches, in document order.
 func (p *page) find(selector string) (matches []int, err error) {
 	if len(selector) > maxSelector {
-		return nil, usage("the selector is longer than the limit of %d bytes", maxSelector)
+		return nil, exit.Usagef("the selector is longer than the limit of %d bytes", maxSelector)
 	}
 	group, err := cascadia.ParseGroup(selector)
 	if err != nil {
-		return nil, usage("%q is not a CSS selector that a snapshot can answer: %w\n  to find text, write :contains(\"Pay\")", selector, err)
+		return nil, exit.Usagef("%q is not a CSS selector that a snapshot can answer: %w\n  to find text, write :contains(\"Pay\")", selector, err)
 	}
 	document, nodes := &html.Node{Type: html.DocumentNode}, make([]*html.Node, len(p.Nodes))
 	for i, n := range p.Nodes {
@@ -110,7 +111,7 @@ type Part struct {
 func (p *page) one(part Part) (int, error) {
 	if part.Selector == "" {
 		if part.At != nil {
-			return 0, usage("--at picks among the matches of --selector; add one")
+			return 0, exit.Usagef("--at picks among the matches of --selector; add one")
 		}
 		return -1, nil
 	}
@@ -119,11 +120,11 @@ func (p *page) one(part Part) (int, error) {
 	case err != nil:
 		return 0, err
 	case count == 0:
-		return 0, usage("nothing matches %q\n  leave out --selector to see the whole page", part.Selector)
+		return 0, exit.Usagef("nothing matches %q\n  leave out --selector to see the whole page", part.Selector)
 	case part.At == nil && count == 1:
 		return matches[0], nil
 	case part.At == nil || *part.At < 0 || *part.At >= count:
-		return 0, usage("%q matches %s\n  choose with --at, from 0 to %d; `warden tap inspect` lists them", part.Selector, history.Plural(count, "element"), count-1)
+		return 0, exit.Usagef("%q matches %s\n  choose with --at, from 0 to %d; `warden tap inspect` lists them", part.Selector, text.Plural(count, "element"), count-1)
 	}
 	return matches[*part.At], nil
 }

@@ -86,7 +86,7 @@ func findSpec(ctx context.Context, project affected.Options, name string) (Spec,
 		case len(found) == 1:
 			return found[0], nil
 		case len(found) > 1:
-			return Spec{}, usage("%q is a flow of %d suites\n  name one, such as %s or %s", name, len(found), found[0].Path(), found[1].Path())
+			return Spec{}, exit.Usagef("%q is a flow of %d suites\n  name one, such as %s or %s", name, len(found), found[0].Path(), found[1].Path())
 		}
 	}
 	var ids []string
@@ -97,5 +97,5 @@ func findSpec(ctx context.Context, project affected.Options, name string) (Spec,
 	if near, likely := suggest.Nearest(name, ids); likely {
 		hint = fmt.Sprintf("did you mean %s? %s", near, hint)
 	}
-	return Spec{}, usage("no flow is named %q\n  %s", name, strings.Join(append(h.Notes, hint), "\n  "))
+	return Spec{}, exit.Usagef("no flow is named %q\n  %s", name, strings.Join(append(h.Notes, hint), "\n  "))
 }

@@ -34,7 +34,7 @@ func Start(ctx context.Context, opts StartOptions) (*Status, error) {
 	if err != nil {
 		return nil, exit.With(exit.Usage, err)
 	} else if len(platforms) > 1 {
-		return nil, usage("each platform is its own run, so name one with --platform")
+		return nil, exit.Usagef("each platform is its own run, so name one with --platform")
 	}
 	spec, err := findSpec(ctx, opts.Project, opts.Flow)
 	if err != nil {

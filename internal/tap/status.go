@@ -79,7 +79,7 @@ func Wait(ctx context.Context, store *history.Store, id string, timeout time.Dur
 	for {
 		run, err := store.Load(id)
 		if id == "" || id == "latest" || err == nil && run.ID != id {
-			return nil, usage("wait needs a run's whole id, and %q might name an earlier run\n  give the id that `warden tap run` printed", id)
+			return nil, exit.Usagef("wait needs a run's whole id, and %q might name an earlier run\n  give the id that `warden tap run` printed", id)
 		} else if err != nil {
 			return nil, exit.With(exit.Usage, err)
 		}

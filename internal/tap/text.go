@@ -119,9 +119,9 @@ func (r *Report) Text() string {
 		for _, a := range r.Attempts {
 			unusual := !slices.Contains([]string{"", "passed", "failed"}, a.Outcome)
 			s.line("%s%3d  %-7s  %s", pointer(a.Number == r.Attempt), a.Number, a.Status, joined(", ",
-				when(a.FailedStep > 0, "at step %d", a.FailedStep), when(unusual, "%s", a.Outcome), history.Plural(a.Steps, "step"),
-				when(a.FailedRequests > 0, "%d of %s failed", a.FailedRequests, history.Plural(a.Requests, "request")),
-				when(a.ConsoleErrors > 0, "%s", history.Plural(a.ConsoleErrors, "console error")), "on "+a.Device))
+				when(a.FailedStep > 0, "at step %d", a.FailedStep), when(unusual, "%s", a.Outcome), text.Plural(a.Steps, "step"),
+				when(a.FailedRequests > 0, "%d of %s failed", a.FailedRequests, text.Plural(a.Requests, "request")),
+				when(a.ConsoleErrors > 0, "%s", text.Plural(a.ConsoleErrors, "console error")), "on "+a.Device))
 		}
 		if len(r.Steps) > 0 && r.Attempt > 0 {
 			s.line("steps of attempt %d", r.Attempt)
@@ -149,7 +149,7 @@ func (s *sheet) step(step Step, chosen bool) {
 	s.field(indent, "url", step.URL)
 	s.field(indent, "source", when(chosen, "%s", step.Source))
 	if t := step.Target; t != nil {
-		s.field(indent, "target", joined(" ", t.Selector, "matches", history.Plural(t.Matches, "element")))
+		s.field(indent, "target", joined(" ", t.Selector, "matches", text.Plural(t.Matches, "element")))
 		s.field(indent, "element", elementText(t.Element))
 		s.field(indent, "problem", t.Problem)
 		s.field(indent, "covered by", elementText(t.CoveredBy))
@@ -195,7 +195,7 @@ func (c *Command) Text() string {
 func (n *Network) Text() string {
 	return n.frame(func(s *sheet) {
 		total := n.Summary.TotalRequests
-		words := []string{history.Plural(total, "request"), when(total > 0, "%d failed", n.Summary.Failed)}
+		words := []string{text.Plural(total, "request"), when(total > 0, "%d failed", n.Summary.Failed)}
 		for _, class := range slices.Sorted(maps.Keys(n.Summary.StatusDistribution)) {
 			count := n.Summary.StatusDistribution[class]
 			words = append(words, when(count > 0, "%s: %d", class, count))
@@ -245,7 +245,7 @@ func (o *Outline) Text() string {
 // Text implements Answer.
 func (i *Inspection) Text() string {
 	return i.frame(func(s *sheet) {
-		s.line("%s matches %s", i.Selector, history.Plural(i.Matches, "element"))
+		s.line("%s matches %s", i.Selector, text.Plural(i.Matches, "element"))
 		for _, e := range i.Elements {
 			s.line("[%d] %s", e.At, e.Path)
 			s.element("    ", e)

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"warden/internal/evidence"
-	"warden/internal/history"
+	"warden/internal/text"
 )
 
 // maxIndent keeps a deep tree from spending its characters on spaces.
@@ -35,7 +35,7 @@ func (f *Focus) page() (*page, error) {
 
 func (f *Focus) pastRecord(nodes int) {
 	if nodes > 0 {
-		f.omit(fmt.Sprintf("%s after the first %d", history.Plural(nodes, "node"), evidence.MaxNodes), "")
+		f.omit(fmt.Sprintf("%s after the first %d", text.Plural(nodes, "node"), evidence.MaxNodes), "")
 	}
 }
 

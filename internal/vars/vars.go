@@ -18,6 +18,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/google/renameio/v2"
+
 	"warden/internal/exit"
 	"warden/internal/git"
 	"warden/internal/suggest"
@@ -66,9 +68,6 @@ func Open(ctx context.Context, home, dir string) (*Store, error) {
 	}
 	return s, nil
 }
-
-// Project is the folder that the variables are kept under.
-func (s *Store) Project() string { return s.project }
 
 // List returns the project's variables and then each suite's, by key.
 func (s *Store) List() ([]Variable, error) {
@@ -227,14 +226,5 @@ func (s *Store) write(doc document) error {
 	if len(data) >= maxFile {
 		return fmt.Errorf("%s would pass its limit of %d MiB\n  delete some variables first", s.path, maxFile>>20)
 	}
-	file, err := os.CreateTemp(filepath.Dir(s.path), "."+fileName+"-") // its mode is 0600
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(append(data, '\n'))
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), s.path)
+	return renameio.WriteFile(s.path, append(data, '\n'), 0o600, renameio.WithTempDir(filepath.Dir(s.path)))
 }
