@@ -19,13 +19,6 @@ func newAppCommand() *cobra.Command {
 	return commandGroup("app", "Build the project's app and install it", newAppEnsureCommand())
 }
 
-// commandGroup returns a command that only holds others, and refuses a word that is none of them.
-func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
 // projectFlags are the flags of the commands that work on one project's app.
 type projectFlags struct {
 	config, project string

@@ -11,6 +11,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/home"
 	"warden/internal/interrupt"
+	"warden/internal/output"
 	"warden/internal/text"
 )
 
@@ -64,7 +65,7 @@ func printBuilds(cmd *cobra.Command, entries []*builds.Entry, none string) error
 		}
 		rows = append(rows, []string{e.ID, e.Project, e.Platform, fmt.Sprintf("%.12s", e.Fingerprint), js, e.Source, fmt.Sprintf("%.1fM", float64(e.Bytes)/(1<<20)), used, e.Repo})
 	}
-	return printColumns(cmd.OutOrStdout(), rows)
+	return output.Columns(cmd.OutOrStdout(), rows)
 }
 
 type pruneFlags struct {

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"warden/devices"
-	"warden/internal/git"
 	"warden/internal/interrupt"
 	"warden/internal/text"
 	"warden/lease"
@@ -79,11 +77,4 @@ func releaseIfUntold(manager *lease.Manager, ids []string, printErr error) error
 	}
 	_, err := manager.Release(context.Background(), lease.ReleaseRequest{IDs: ids})
 	return errors.Join(printErr, err)
-}
-
-// workingRepo names the place that a claim comes from, for others to see.
-func workingRepo() string {
-	dir, _ := os.Getwd()
-	root, _ := git.Root(dir)
-	return cmp.Or(root, dir)
 }

@@ -19,21 +19,6 @@ type claimFlags struct {
 	noWait bool
 }
 
-// checkedFlag is a pflag.Value that refuses what parse refuses.
-type checkedFlag[T any] struct {
-	value *T
-	parse func(string) (T, error)
-	kind  string
-}
-
-func (c checkedFlag[T]) String() string { return "" }
-func (c checkedFlag[T]) Type() string   { return c.kind }
-
-func (c checkedFlag[T]) Set(text string) (err error) {
-	*c.value, err = c.parse(text)
-	return err
-}
-
 // register adds the flags to cmd. labelFlag names the one for the lease's label.
 func (f *claimFlags) register(cmd *cobra.Command, labelFlag string) {
 	f.cmd, f.values = cmd, lease.Request{Count: 1, Wait: 30 * time.Minute}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"warden/devices"
+	"warden/internal/output"
 	"warden/internal/text"
 	"warden/lease"
 )
@@ -73,5 +74,5 @@ func printDevices(cmd *cobra.Command, all []lease.Device) error {
 		}
 		rows = append(rows, []string{d.Platform, d.ID, d.Name, d.Profile, d.Runtime, maker, holder, state})
 	}
-	return printColumns(cmd.OutOrStdout(), rows)
+	return output.Columns(cmd.OutOrStdout(), rows)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"warden/devices"
+	"warden/internal/output"
 	"warden/internal/sim"
 )
 
@@ -89,7 +90,7 @@ func imagesCommand(cmd *cobra.Command, ifNone string, get func(ctx context.Conte
 			for _, image := range images {
 				rows = append(rows, []string{image.Platform, image.ID, image.Profile, image.Runtime, strings.TrimSuffix(image.State+": "+image.Note, ": ")})
 			}
-			return errors.Join(err, printColumns(cmd.OutOrStdout(), rows))
+			return errors.Join(err, output.Columns(cmd.OutOrStdout(), rows))
 		})
 	}
 	return cmd

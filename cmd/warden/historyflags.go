@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -46,12 +45,4 @@ func (f *historyFlags) load(args []string) (*history.Store, *history.Run, error)
 	}
 	run, err := store.Load(id)
 	return store, run, exit.With(exit.Usage, err)
-}
-
-// countFlag adds a flag for a number that is at least least, and whose default is its value so far.
-func countFlag(cmd *cobra.Command, value *int, name string, least int, usage string) {
-	if *value != 0 {
-		usage = fmt.Sprintf("%s (default %d)", usage, *value)
-	}
-	cmd.Flags().Var(checkedFlag[int]{value, atLeast(least), "N"}, name, usage)
 }

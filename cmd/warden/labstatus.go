@@ -11,6 +11,7 @@ import (
 
 	"warden/internal/home"
 	"warden/internal/labops"
+	"warden/internal/output"
 	"warden/internal/text"
 )
 
@@ -72,7 +73,7 @@ func printLab(cmd *cobra.Command, lab labops.Lab) error {
 			continue
 		}
 		fmt.Fprint(cmd.OutOrStdout(), gap)
-		if err := printColumns(cmd.OutOrStdout(), table); err != nil {
+		if err := output.Columns(cmd.OutOrStdout(), table); err != nil {
 			return err
 		}
 		gap = "\n"

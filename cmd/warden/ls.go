@@ -2,17 +2,11 @@ package main
 
 import (
 	"cmp"
-	"fmt"
-	"io"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"warden/internal/exit"
-	"warden/internal/home"
-	"warden/internal/text"
+	"warden/internal/output"
 	"warden/lease"
 )
 
@@ -67,40 +61,5 @@ func printLeases(cmd *cobra.Command, leases []lease.Lease) error {
 		}
 		rows = append(rows, []string{l.ID, cmp.Or(l.Platform, l.Kind), cmp.Or(l.Resource, "(being created)"), l.Owner, timeSince(l.Since), endsIn, l.Label, l.Repo})
 	}
-	return printColumns(cmd.OutOrStdout(), rows)
-}
-
-// printColumns aligns rows, with a dash for each empty cell.
-func printColumns(w io.Writer, rows [][]string) error {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = cmp.Or(text.Line(strings.ToValidUTF8(cell, "\uFFFD")), "-")
-		}
-		fmt.Fprintln(columns, strings.Join(cells, "\t"))
-	}
-	return columns.Flush()
-}
-
-// withLeaseManager calls do with the manager of $WARDEN_HOME.
-func withLeaseManager(do func(*lease.Manager) error) error {
-	dir, err := home.Dir()
-	if err != nil {
-		return err
-	}
-	manager, err := lease.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer manager.Close()
-	return quietIfInterrupted(do(manager))
-}
-
-// quietIfInterrupted drops the "context canceled" of a command that a signal ended.
-func quietIfInterrupted(err error) error {
-	if exit.Code(err) == exit.Interrupted {
-		return exit.Silent(exit.Interrupted)
-	}
-	return err
+	return output.Columns(cmd.OutOrStdout(), rows)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"warden/internal/output"
 	"warden/lease"
 )
 
@@ -51,5 +52,5 @@ func printQueue(cmd *cobra.Command, waiters []lease.Waiter, asJSON bool) error {
 		}
 		rows = append(rows, []string{w.Platform, place, strconv.Itoa(w.Count), w.Owner, timeSince(w.Since), w.Label, w.Repo})
 	}
-	return printColumns(cmd.OutOrStdout(), rows)
+	return output.Columns(cmd.OutOrStdout(), rows)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -105,15 +104,6 @@ func (f *runFlags) options(cmd *cobra.Command) (opts launch.Options, err error) 
 	return opts, err
 }
 
-func asWritten(text string) (string, error) { return text, nil }
-
-func notEmpty(text string) (string, error) {
-	if text == "" {
-		return "", errors.New("it must not be empty")
-	}
-	return text, nil
-}
-
 func (f *runFlags) registerKeys(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	number := func(name string, least int, key func(*config.Run) *int, usage string) {
@@ -169,22 +159,4 @@ func oneServe(command string) (config.Serves, error) {
 		return nil, nil
 	}
 	return config.Serves{{Command: command}}, nil
-}
-
-func atLeast(least int) func(string) (int, error) {
-	return func(text string) (int, error) {
-		if n, err := strconv.Atoi(text); err == nil && n >= least {
-			return n, nil
-		}
-		return 0, fmt.Errorf("it must be a whole number, %d or more", least)
-	}
-}
-
-func lastingAtLeast(least time.Duration) func(string) (time.Duration, error) {
-	return func(text string) (time.Duration, error) {
-		if d, err := time.ParseDuration(text); err == nil && d >= least {
-			return d, nil
-		}
-		return 0, fmt.Errorf("it must be a time such as 90s or 15m, and at least %s", least)
-	}
 }

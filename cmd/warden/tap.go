@@ -157,7 +157,7 @@ passed, 1 if it failed or was aborted, and 124 if --timeout came first; the run 
 		},
 	}
 	registerRun(cmd, &id, "the run, by its whole id")
-	cmd.Flags().Var(checkedFlag[time.Duration]{&timeout, lastingAtLeast(0), "DURATION"}, "timeout", "how long to wait (default 10m)")
+	cmd.Flags().Var(checkedFlag[time.Duration]{&timeout, lastingAtLeast(0), "DURATION"}, "timeout", "time to wait for the verdict; the run goes on after it (default 10m)")
 	f.register(cmd)
 	registerJSON(cmd)
 	_ = cmd.MarkFlagRequired("run") // it was added above

@@ -33,7 +33,7 @@ They are kept in a file under WARDEN_HOME that only you can read, and are masked
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.PersistentFlags().StringVar(&f.config, "config", "", "config `file` (default: the nearest warden.config.ts)")
+	cmd.PersistentFlags().StringVar(&f.config, "config", "", configUsage)
 	cmd.PersistentFlags().StringVar(&f.suite, "suite", "", "`name` of a suite or batch preset (default: the whole project)")
 	cmd.AddCommand(f.setCommand(), f.getCommand(), f.listCommand(), f.deleteCommand())
 	return cmd
