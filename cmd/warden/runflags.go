@@ -13,6 +13,7 @@ import (
 	"warden/internal/home"
 	"warden/internal/joblist"
 	"warden/internal/launch"
+	"warden/internal/tree"
 )
 
 // runFlags are the flags of e2e, batch and run. Each one given that beats a running key becomes an edit,
@@ -96,7 +97,7 @@ func (f *runFlags) options(cmd *cobra.Command) (opts launch.Options, err error) 
 		return opts, err
 	}
 	if opts.LogsDir != "" {
-		opts.LogsDir = launch.Under(opts.WorkDir, opts.LogsDir)
+		opts.LogsDir = tree.Abs(opts.WorkDir, opts.LogsDir)
 	}
 	if opts.Home, err = home.Dir(); err == nil {
 		opts.Lab, err = f.lab.options(cmd, opts.Home, f.dryRun)

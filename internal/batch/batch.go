@@ -23,6 +23,7 @@ import (
 	"warden/internal/report"
 	"warden/internal/runner"
 	"warden/internal/suggest"
+	"warden/internal/tree"
 )
 
 // Options is one `warden batch` command line.
@@ -63,7 +64,7 @@ func Load(ctx, kill context.Context, opts Options) (*Batch, error) {
 		return nil, exit.With(exit.Usage, err)
 	}
 	if b.opts.LogsDir == "" && preset.Logs != "" {
-		b.opts.LogsDir = launch.Under(from.Root, preset.Logs)
+		b.opts.LogsDir = tree.Abs(from.Root, preset.Logs)
 	}
 	list, err := readJobs(ctx, kill, opts, preset, b.plan)
 	if err != nil {

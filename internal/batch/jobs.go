@@ -12,10 +12,10 @@ import (
 	"warden/internal/exit"
 	"warden/internal/gate"
 	"warden/internal/joblist"
-	"warden/internal/launch"
 	"warden/internal/runner"
 	"warden/internal/subst"
 	"warden/internal/text"
+	"warden/internal/tree"
 )
 
 // readJobs takes the flags' list, else the preset's.
@@ -30,7 +30,7 @@ func readJobs(ctx, kill context.Context, opts Options, preset *config.Batch, pla
 	case file == "-":
 		source.File = file
 	case file != "":
-		source.File = launch.Under(plan.Root, file)
+		source.File = tree.Abs(plan.Root, file)
 	case preset.JobsFrom.Command != "":
 		return commandJobs(ctx, kill, opts, preset.JobsFrom.Command, plan)
 	default:

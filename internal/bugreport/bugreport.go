@@ -17,6 +17,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/launch"
 	"warden/internal/mask"
+	"warden/internal/tree"
 	"warden/internal/vars"
 	"warden/internal/webflow/format"
 )
@@ -60,7 +61,7 @@ func WebSuite(cfg *config.Config) string {
 func (o Options) run() config.Run { return o.Select.Suite.RunOn("web") }
 
 func (o Options) modules() *format.Modules {
-	return format.ReadModules(launch.Under(o.Select.Config.Dir, o.run().Modules()))
+	return format.ReadModules(tree.Abs(o.Select.Config.Dir, o.run().Modules()))
 }
 
 // Prompt reads the report and the app.

@@ -18,6 +18,7 @@ import (
 	"warden/internal/launch"
 	"warden/internal/runner"
 	"warden/internal/text"
+	"warden/internal/tree"
 	"warden/internal/webflow/format"
 )
 
@@ -162,7 +163,7 @@ func (r *Result) Write(w io.Writer, opts Options) {
 		}
 	}
 	if r.Verdict == Confirmed || r.Verdict == NotReproduced {
-		flows := launch.Under(opts.Select.Config.Dir, opts.Select.Suite.FlowsDir)
+		flows := tree.Abs(opts.Select.Config.Dir, opts.Select.Suite.FlowsDir)
 		fmt.Fprintf(w, "To keep it as a test, read it, then: cp %s %s\n", text.ShellQuote(near(r.Flow)), text.ShellQuote(near(flows)+"/"))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"warden/config"
 	"warden/internal/gate"
 	"warden/internal/launch"
+	"warden/internal/tree"
 )
 
 // Check finds the mistakes for which a run of the flows on one platform would be refused, and runs nothing.
@@ -18,7 +19,7 @@ func Check(opts affected.Options, platform, home string, flows []affected.Flow, 
 		return err
 	}
 	for _, flow := range flows {
-		plan.Jobs = append(plan.Jobs, gate.Job{ID: flow.ID, Path: launch.Under(cfg.Dir, flow.Path)})
+		plan.Jobs = append(plan.Jobs, gate.Job{ID: flow.ID, Path: tree.Abs(cfg.Dir, flow.Path)})
 	}
 	if plan.Runner, err = newRunner(&plan); err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"warden/internal/narrow"
 	"warden/internal/report"
 	"warden/internal/resultcache"
+	"warden/internal/tree"
 )
 
 // Options is one `warden e2e` command line.
@@ -98,7 +99,7 @@ func prepare(ctx context.Context, opts Options, platform string, flows []affecte
 	}
 	for _, flow := range flows {
 		job := gate.Job{
-			ID: flow.ID, Path: launch.Under(cfg.Dir, flow.Path), Required: flow.Required,
+			ID: flow.ID, Path: tree.Abs(cfg.Dir, flow.Path), Required: flow.Required,
 			Timeout: cmp.Or(flow.Timeout, plan.Run.Timeout), Retry: plan.Run.Retry, Order: flow.Order, StopOnFailure: flow.StopOnFailure,
 			Serial: flow.Serial,
 		}

@@ -11,8 +11,8 @@ import (
 	"warden/internal/console"
 	"warden/internal/exit"
 	"warden/internal/joblist"
-	"warden/internal/launch"
 	"warden/internal/narrow"
+	"warden/internal/tree"
 	"warden/internal/watch"
 )
 
@@ -60,7 +60,7 @@ func outputs(opts Options) (paths []string) {
 	dir, _ := filepath.EvalSymlinks(opts.WorkDir) // the watcher's paths hold no links
 	for _, path := range []string{opts.ReportFile, opts.Output, opts.LogsDir} {
 		if path != "" {
-			paths = append(paths, launch.Under(dir, path))
+			paths = append(paths, tree.Abs(dir, path))
 		}
 	}
 	return paths

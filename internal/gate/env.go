@@ -16,6 +16,7 @@ import (
 	"warden/internal/builds"
 	"warden/internal/subst"
 	"warden/internal/text"
+	"warden/internal/tree"
 )
 
 const (
@@ -72,7 +73,7 @@ func (g *Gate) loadEnv() (map[string]string, error) {
 	}
 	plain := map[string]string{}
 	for _, file := range plan.Run.EnvFile {
-		data, err := text.ReadFile(fromRoot(plan.Root, file), maxEnvFile)
+		data, err := text.ReadFile(tree.Abs(plan.Root, file), maxEnvFile)
 		if err != nil {
 			return nil, fmt.Errorf("envFile: %w", err)
 		}
@@ -132,13 +133,6 @@ func readExports(path string) (map[string]string, error) {
 		}
 	}
 	return exports, err
-}
-
-func fromRoot(root, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(root, path)
 }
 
 func portEnv(ports []int) map[string]string {

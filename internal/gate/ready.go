@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"warden/internal/tree"
 )
 
 // target is something that shows a server to be up.
@@ -35,7 +37,7 @@ func parseTarget(spec, root string) (target, error) {
 		}
 	case "file":
 		if rest != "" {
-			return &fileTarget{path: fromRoot(root, rest)}, nil
+			return &fileTarget{path: tree.Abs(root, rest)}, nil
 		}
 	}
 	return nil, errors.New("it must be http://…, tcp:PORT or file:PATH")

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -12,6 +11,7 @@ import (
 
 	"warden/config"
 	"warden/internal/mask"
+	"warden/internal/output"
 )
 
 // An encoder writes the config's types back as JSON, by their tags, so that a new key needs no code here.
@@ -128,14 +128,6 @@ func (e *encoder) text(s string, hidden bool) json.RawMessage {
 	return quote(e.password.ReplaceAllString(s, "${1}"+mask.Stars+"@"))
 }
 
-func quote(s string) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // a string always encodes
-	return out.Bytes()
-}
-
 func member(name string, value json.RawMessage) json.RawMessage {
 	return slices.Concat(quote(name), []byte(":"), value)
 }
@@ -150,3 +142,5 @@ func join(open string, items []json.RawMessage, end string) json.RawMessage {
 	}
 	return append(out, end...)
 }
+
+func quote(s string) json.RawMessage { return json.RawMessage(output.Quote(s)) }

@@ -13,6 +13,7 @@ import (
 	"warden/internal/junit"
 	"warden/internal/output"
 	"warden/internal/report"
+	"warden/internal/tree"
 )
 
 // The values of --reporter.
@@ -65,7 +66,7 @@ func (o Outputs) Prepare(workDir string, dryRun bool) error {
 		wrong = fmt.Errorf("%s and %s both write to standard output; drop one, or write to a file with --report FILE or --output FILE", users[0], users[1])
 	case dryRun && len(users) > 0 && !o.JSON:
 		wrong = fmt.Errorf("--dry-run and %s both write to standard output; use --dry-run --json", users[0])
-	case o.Output != "" && o.ReportFile != "" && filepath.Clean(Under(workDir, o.Output)) == filepath.Clean(Under(workDir, o.ReportFile)):
+	case o.Output != "" && o.ReportFile != "" && tree.Abs(workDir, o.Output) == tree.Abs(workDir, o.ReportFile):
 		wrong = errors.New("--report and --output name the same file; give each its own")
 	case dryRun:
 	case o.reportsToStdout():

@@ -16,6 +16,7 @@ import (
 	"warden/internal/history"
 	"warden/internal/lab"
 	"warden/internal/pool"
+	"warden/internal/tree"
 	"warden/internal/vars"
 )
 
@@ -83,7 +84,7 @@ func NewPlan(opts Options, from Source) (gate.Plan, error) {
 		return store.Values(from.Name)
 	}
 	if record := &plan.Run.Record; record.Dir != "" {
-		record.Dir = Under(from.Root, record.Dir)
+		record.Dir = tree.Abs(from.Root, record.Dir)
 	}
 	if !from.NeedsConfig(opts) {
 		return plan, nil
@@ -93,7 +94,7 @@ func NewPlan(opts Options, from Source) (gate.Plan, error) {
 		return plan, err
 	}
 	if plan.Run.Project != "" {
-		plan.Dir = Under(from.Config.Dir, project.Root)
+		plan.Dir = tree.Abs(from.Config.Dir, project.Root)
 	}
 	if installs(plan.Run, plan.Platform) {
 		plan.App = &builds.Request{Home: opts.Home, Config: from.Config, Project: project, Platform: plan.Platform}
@@ -127,12 +128,4 @@ func Prepare(plan gate.Plan) (*gate.Gate, error) {
 // History returns the store that a plan's runs are recorded in.
 func (o Options) History(plan gate.Plan) *history.Store {
 	return history.Open(filepath.Dir(plan.Runs), o.Home)
-}
-
-// Under returns path, taken from dir if it is relative.
-func Under(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }

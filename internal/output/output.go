@@ -20,6 +20,13 @@ func JSON[T any](w io.Writer, document T) error {
 	return encoder.Encode(document)
 }
 
+// Quote returns s as a JSON string, which is a JavaScript string literal too. It leaves <, > and & as they are.
+func Quote(s string) string {
+	var out strings.Builder
+	_ = JSON(&out, s) // a string always encodes
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
 // Columns aligns rows, with a dash for each empty cell.
 func Columns(w io.Writer, rows [][]string) error {
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)

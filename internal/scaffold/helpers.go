@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"warden/internal/output"
 	"warden/internal/source"
 )
 
@@ -29,7 +30,7 @@ func (p *Plan) addHelpers(r *repo, groups []*group) {
 		switch {
 		case g.files == nil:
 			path := filepath.Join(g.dir, "launch.yaml")
-			p.add(r, path, "appId: "+quote(cmp.Or(g.app.bundleID, "com.example.app"))+"\n---\n- launchApp\n")
+			p.add(r, path, "appId: "+output.Quote(cmp.Or(g.app.bundleID, "com.example.app"))+"\n---\n- launchApp\n")
 			p.notef("There were no flows, so %s is a first one for Maestro. Check its appId.", r.rel(path))
 		case g.runner == detox:
 			path := filepath.Join(filepath.Dir(g.config), DetoxWrapper)
@@ -57,5 +58,5 @@ func loadDetoxConfig(name string) string {
 	case ".detoxrc":
 		return `JSON.parse(require("node:fs").readFileSync(__dirname + "/.detoxrc", "utf8"))`
 	}
-	return "require(" + quote("./"+name) + ")"
+	return "require(" + output.Quote("./"+name) + ")"
 }

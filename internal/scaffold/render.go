@@ -1,13 +1,13 @@
 package scaffold
 
 import (
-	"encoding/json"
 	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"warden/internal/output"
 	"warden/internal/tree"
 )
 
@@ -53,25 +53,16 @@ func (p *page) list(comment, key string, items []string) {
 			p.line(4, row[1:])
 			row = ""
 		}
-		row += " " + quote(item) + ","
+		row += " " + output.Quote(item) + ","
 	}
 	p.line(4, row[1:])
 	p.line(3, "],")
 }
 
-// quote returns a JavaScript string literal, which every JSON string is.
-func quote(s string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // a string always encodes
-	return strings.TrimSuffix(out.String(), "\n")
-}
-
 func quoteAll(items []string) string {
 	quoted := make([]string, len(items))
 	for i, item := range items {
-		quoted[i] = quote(item)
+		quoted[i] = output.Quote(item)
 	}
 	return "[" + strings.Join(quoted, ", ") + "]"
 }
@@ -85,7 +76,7 @@ func (r *repo) render(suites []*Suite) string {
 	r.renderProjects(&p, suites)
 	p.line(1, "e2e: {")
 	for _, s := range suites {
-		p.line(2, quote(s.Name), ": {")
+		p.line(2, output.Quote(s.Name), ": {")
 		r.renderRunning(&p, s)
 		p.line(0)
 		renderSelection(&p, s)
@@ -112,7 +103,7 @@ func (r *repo) renderProjects(p *page, suites []*Suite) {
 	p.line(1, "projects: [")
 	for _, s := range suites {
 		if root := r.projectRoot(s); root != "" {
-			p.line(2, "{ name: ", quote(s.Name), ", root: ", quote(root), " },")
+			p.line(2, "{ name: ", output.Quote(s.Name), ", root: ", output.Quote(root), " },")
 		}
 	}
 	if installs {
@@ -125,11 +116,11 @@ func (r *repo) renderRunning(p *page, s *Suite) {
 	if s.Runner == playwright {
 		p.line(3, `platform: "web",`)
 	}
-	p.line(3, "flowsDir: ", quote(s.FlowsDir), ",")
+	p.line(3, "flowsDir: ", output.Quote(s.FlowsDir), ",")
 	p.list("", "include", s.include)
 	p.list("", "exclude", s.exclude)
 	if r.projectRoot(s) != "" {
-		p.line(3, "project: ", quote(s.Name), ",")
+		p.line(3, "project: ", output.Quote(s.Name), ",")
 	}
 	switch s.Runner {
 	case maestro:
@@ -173,7 +164,7 @@ func renderSelection(p *page, s *Suite) {
 	p.line(3, `precision: "symbol", // a change counts for the flows that reach the declarations it touches`)
 	p.line(3, "autoEntries: true, // each flow's screens come from its ids and links; see `warden map`")
 	if s.RouterRoot != "" {
-		p.line(3, "routerRoot: ", quote(s.RouterRoot), ",")
+		p.line(3, "routerRoot: ", output.Quote(s.RouterRoot), ",")
 	}
 	if len(s.shell) > 0 {
 		p.line(3, "// The code around the screens. A change to it selects every flow.")
@@ -185,8 +176,8 @@ func renderSelection(p *page, s *Suite) {
 	if len(s.generated) > 0 {
 		p.line(3, "// Imported files that git does not hold, and the files that they look made from.")
 		var pairs []string
-		for _, output := range slices.Sorted(maps.Keys(s.generated)) {
-			pairs = append(pairs, quote(output)+": "+quoteAll([]string{s.generated[output]}))
+		for _, made := range slices.Sorted(maps.Keys(s.generated)) {
+			pairs = append(pairs, output.Quote(made)+": "+quoteAll([]string{s.generated[made]}))
 		}
 		p.line(3, "generated: { ", strings.Join(pairs, ", "), " },")
 	}
@@ -205,7 +196,7 @@ func renderSelection(p *page, s *Suite) {
 		if rule.paths != nil {
 			keys = append(keys, "paths: "+quoteAll(rule.paths))
 		}
-		p.line(4, quote(rule.id), ": { ", strings.Join(keys, ", "), " },")
+		p.line(4, output.Quote(rule.id), ": { ", strings.Join(keys, ", "), " },")
 	}
 	p.line(3, "},")
 }
