@@ -104,8 +104,8 @@ func isDetoxConfig(path string) bool {
 
 func testDirOf(config string) (dir string, named bool) {
 	base := filepath.Dir(config)
-	if match := regexp.MustCompile(`(?m)^[^/*\n]*\btestDir\s*:\s*["']([^"'\n]+)["']`).FindStringSubmatch(read(config)); match != nil {
-		dir = tree.Abs(base, match[1])
+	if dirs := stringsUnder("testDir", config); len(dirs) > 0 {
+		dir = tree.Abs(base, dirs[0])
 		return dir, dir != base
 	}
 	return base, false

@@ -150,7 +150,7 @@ func detoxFlow(g *group) string {
 
 func playwrightArgv(g *group) []string {
 	argv := []string{"npx", "--no-install", "playwright", "test", "--workers=1", "--output={outDir}/playwright"}
-	if regexp.MustCompile(`(?m)^[^/*\n]*\bname\s*:\s*["']chromium["']`).MatchString(read(g.config)) {
+	if slices.Contains(stringsUnder("name", g.config), "chromium") {
 		argv = append(argv, "--project=chromium")
 	}
 	folder := ""
