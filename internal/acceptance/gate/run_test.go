@@ -118,7 +118,8 @@ func (p *project) openShell() shell {
 	}
 	go func() { _, _ = io.Copy(io.Discard, terminal) }()
 	p.t.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGHUP)
+		// bash can miss a SIGHUP that comes as it prints its prompt. Its death hangs up on its jobs.
+		_ = cmd.Process.Kill()
 		terminal.Close()
 		_ = cmd.Wait()
 	})
