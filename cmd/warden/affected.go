@@ -12,6 +12,7 @@ import (
 	"warden/internal/ci"
 	"warden/internal/exit"
 	"warden/internal/explain"
+	"warden/internal/output"
 )
 
 type affectedFlags struct {
@@ -78,7 +79,7 @@ func (f *affectedFlags) run(cmd *cobra.Command, args []string) error {
 	explain.WriteNotes(stderr, "warning", selection.Warnings)
 	switch {
 	case f.json:
-		err = printJSON(stdout, selection)
+		err = output.JSON(stdout, selection)
 	case f.format != "":
 		for _, platform := range explain.Platforms(selection.Platforms) {
 			if f.explain {
@@ -125,7 +126,7 @@ func (f *affectedFlags) runReplay(cmd *cobra.Command, args []string) error {
 	}
 	explain.WriteNotes(cmd.ErrOrStderr(), "warning", report.Warnings)
 	if f.json {
-		return printJSON(cmd.OutOrStdout(), report)
+		return output.JSON(cmd.OutOrStdout(), report)
 	}
 	explain.WriteReplay(cmd.OutOrStdout(), report)
 	return nil

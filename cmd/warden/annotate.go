@@ -10,6 +10,7 @@ import (
 
 	"warden/internal/exit"
 	"warden/internal/history"
+	"warden/internal/output"
 	"warden/internal/text"
 )
 
@@ -59,7 +60,7 @@ func (f *annotateFlags) run(cmd *cobra.Command, args []string) error {
 		cmd.PrintErrln("updated run", run.ID)
 		return nil
 	}
-	return printJSON(cmd.OutOrStdout(), struct {
+	return output.JSON(cmd.OutOrStdout(), struct {
 		SchemaVersion int               `json:"schemaVersion"`
 		Run           string            `json:"run"`
 		Analysis      *history.Analysis `json:"analysis"`

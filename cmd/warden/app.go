@@ -12,6 +12,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/home"
 	"warden/internal/interrupt"
+	"warden/internal/output"
 	"warden/internal/text"
 )
 
@@ -74,7 +75,7 @@ A device that has the build already is skipped.`,
 			if err != nil {
 				return quietIfInterrupted(err)
 			} else if flags.asJSON {
-				return printJSON(cmd.OutOrStdout(), result)
+				return output.JSON(cmd.OutOrStdout(), result)
 			}
 			for _, path := range result.Paths {
 				fmt.Fprintln(cmd.OutOrStdout(), text.Line(path))

@@ -8,6 +8,7 @@ import (
 
 	"warden/internal/batch"
 	"warden/internal/interrupt"
+	"warden/internal/output"
 	"warden/internal/text"
 )
 
@@ -39,7 +40,7 @@ batches; a flag beats its value, and CMD beats its cmd.`,
 			case !running.dryRun:
 				return loaded.Run(stop, kill)
 			case opts.JSON:
-				return printJSON(opts.Stdout, loaded.Listing())
+				return output.JSON(opts.Stdout, loaded.Listing())
 			}
 			for _, job := range loaded.Listing().Jobs {
 				fmt.Fprintln(opts.Stdout, text.Line(job))

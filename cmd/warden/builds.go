@@ -35,7 +35,7 @@ func newBuildsLsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			} else if asJSON {
-				return printJSON(cmd.OutOrStdout(), struct {
+				return output.JSON(cmd.OutOrStdout(), struct {
 					SchemaVersion int             `json:"schemaVersion"`
 					Builds        []*builds.Entry `json:"builds"`
 				}{1, entries})
@@ -110,7 +110,7 @@ func newBuildsPruneCommand() *cobra.Command {
 			if err != nil {
 				return err
 			} else if flags.asJSON {
-				return printJSON(cmd.OutOrStdout(), struct {
+				return output.JSON(cmd.OutOrStdout(), struct {
 					SchemaVersion int             `json:"schemaVersion"`
 					Removed       []*builds.Entry `json:"removed"`
 					InUse         []*builds.Entry `json:"inUse"`
@@ -153,7 +153,7 @@ An app that embeds its JavaScript is refused if a source file is newer than it, 
 			if err != nil {
 				return quietIfInterrupted(err)
 			} else if flags.asJSON {
-				return printJSON(cmd.OutOrStdout(), struct {
+				return output.JSON(cmd.OutOrStdout(), struct {
 					SchemaVersion int           `json:"schemaVersion"`
 					Build         *builds.Entry `json:"build"`
 				}{1, entry})

@@ -9,6 +9,7 @@ import (
 	"warden/internal/console"
 	"warden/internal/exit"
 	"warden/internal/history/show"
+	"warden/internal/output"
 	"warden/internal/text"
 )
 
@@ -32,7 +33,7 @@ index or on disk (local). It needs no config; if there is one, it gives the defa
 			case err != nil:
 				return exit.With(exit.Usage, err)
 			case asJSON:
-				return printJSON(cmd.OutOrStdout(), list)
+				return output.JSON(cmd.OutOrStdout(), list)
 			case nameOnly:
 				for _, file := range list.Files {
 					fmt.Fprintln(cmd.OutOrStdout(), text.Line(file.Path))

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"warden/internal/exit"
+	"warden/internal/output"
 	"warden/internal/text"
 	"warden/lease"
 )
@@ -60,7 +61,7 @@ this command, bad usage included, is exit 1. It reads the leases and touches no 
 
 func printStanding(cmd *cobra.Command, standing lease.Standing, asJSON bool) error {
 	if asJSON {
-		return printJSON(cmd.OutOrStdout(), struct {
+		return output.JSON(cmd.OutOrStdout(), struct {
 			SchemaVersion int `json:"schemaVersion"`
 			lease.Standing
 		}{1, standing})

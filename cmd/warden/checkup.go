@@ -10,6 +10,7 @@ import (
 	"warden/internal/checkup"
 	"warden/internal/exit"
 	"warden/internal/home"
+	"warden/internal/output"
 )
 
 func newValidateCommand() *cobra.Command {
@@ -53,7 +54,7 @@ func asCheckup(cmd *cobra.Command, check func(context.Context, checkup.Options) 
 		}
 		report := check(cmd.Context(), opts)
 		if *asJSON {
-			err = printJSON(cmd.OutOrStdout(), report)
+			err = output.JSON(cmd.OutOrStdout(), report)
 		} else {
 			report.Write(cmd.OutOrStdout())
 		}

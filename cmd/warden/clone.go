@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"warden/devices"
+	"warden/internal/output"
 	"warden/internal/sim"
 	"warden/lease"
 )
@@ -37,7 +38,7 @@ warden created, with its apps and their data. The clone is shut down, and any cl
 				return err
 			}
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), struct {
+				return output.JSON(cmd.OutOrStdout(), struct {
 					SchemaVersion int            `json:"schemaVersion"`
 					Device        devices.Device `json:"device"`
 				}{1, clone})

@@ -6,6 +6,7 @@ import (
 	"warden/affected"
 	"warden/internal/exit"
 	"warden/internal/explain"
+	"warden/internal/output"
 )
 
 type coverageFlags struct {
@@ -42,7 +43,7 @@ func (f *coverageFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	explain.WriteNotes(cmd.ErrOrStderr(), "warning", coverage.Warnings)
 	if f.json {
-		err = printJSON(cmd.OutOrStdout(), coverage)
+		err = output.JSON(cmd.OutOrStdout(), coverage)
 	} else {
 		explain.WriteCoverage(cmd.OutOrStdout(), cmd.ErrOrStderr(), coverage)
 	}

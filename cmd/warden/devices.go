@@ -44,7 +44,7 @@ state, whether warden made them, who holds them, and why any is quarantined. Wit
 }
 
 func printDeviceDocument(cmd *cobra.Command, all []lease.Device) error {
-	return printJSON(cmd.OutOrStdout(), struct {
+	return output.JSON(cmd.OutOrStdout(), struct {
 		SchemaVersion int            `json:"schemaVersion"`
 		Devices       []lease.Device `json:"devices"`
 	}{1, all})

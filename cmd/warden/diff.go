@@ -6,6 +6,7 @@ import (
 	"warden/internal/console"
 	"warden/internal/history"
 	"warden/internal/history/show"
+	"warden/internal/output"
 )
 
 func newDiffCommand() *cobra.Command {
@@ -34,7 +35,7 @@ run a flow's worst leg decides.`,
 			if !asJSON {
 				return show.Diff(console.Detect(cmd.OutOrStdout()), base, compare)
 			}
-			return printJSON(cmd.OutOrStdout(), struct {
+			return output.JSON(cmd.OutOrStdout(), struct {
 				SchemaVersion int `json:"schemaVersion"`
 				history.Comparison
 			}{1, history.Diff(base, compare)})

@@ -8,6 +8,7 @@ import (
 	"warden/affected"
 	"warden/internal/e2e"
 	"warden/internal/interrupt"
+	"warden/internal/output"
 )
 
 func newE2ECommand() *cobra.Command {
@@ -71,7 +72,7 @@ func dryRunE2E(cmd *cobra.Command, opts e2e.Options) error {
 		return err
 	}
 	if opts.JSON {
-		return cmp.Or(printJSON(opts.Stdout, preview), e2e.Gap(opts, preview.Selection))
+		return cmp.Or(output.JSON(opts.Stdout, preview), e2e.Gap(opts, preview.Selection))
 	}
 	preview.Write(opts.Stdout)
 	return e2e.Gap(opts, preview.Selection)

@@ -7,6 +7,7 @@ import (
 
 	"warden/internal/history"
 	"warden/internal/history/show"
+	"warden/internal/output"
 )
 
 func newExplainCommand() *cobra.Command {
@@ -33,7 +34,7 @@ what changed since the run before. RUN is the newest if left out.`,
 				return err
 			}
 			if show.Damage(cmd.ErrOrStderr(), explanation.Damaged); asJSON {
-				return printJSON(cmd.OutOrStdout(), struct {
+				return output.JSON(cmd.OutOrStdout(), struct {
 					SchemaVersion int `json:"schemaVersion"`
 					history.Explanation
 				}{1, explanation})

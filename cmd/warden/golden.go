@@ -78,7 +78,7 @@ func imagesCommand(cmd *cobra.Command, ifNone string, get func(ctx context.Conte
 			case err != nil && len(images) == 0:
 				return err
 			case *asJSON:
-				return errors.Join(err, printJSON(cmd.OutOrStdout(), struct {
+				return errors.Join(err, output.JSON(cmd.OutOrStdout(), struct {
 					SchemaVersion int             `json:"schemaVersion"`
 					Images        []devices.Image `json:"images"`
 				}{1, images}))

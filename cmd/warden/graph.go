@@ -10,6 +10,7 @@ import (
 	"warden/config"
 	"warden/internal/exit"
 	"warden/internal/explain"
+	"warden/internal/output"
 )
 
 type graphFlags struct {
@@ -55,7 +56,7 @@ func (f *graphFlags) run(cmd *cobra.Command, entries []string) error {
 	}
 	explain.WriteNotes(cmd.ErrOrStderr(), "warning", graph.Warnings)
 	if f.json {
-		return printJSON(cmd.OutOrStdout(), graph)
+		return output.JSON(cmd.OutOrStdout(), graph)
 	}
 	explain.WriteGraph(cmd.OutOrStdout(), graph)
 	return nil

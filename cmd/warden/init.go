@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"warden/internal/exit"
+	"warden/internal/output"
 	"warden/internal/scaffold"
 )
 
@@ -57,7 +58,7 @@ func (f *initFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	if plan.Conclude(ctx); f.json {
-		err = printJSON(cmd.OutOrStdout(), plan)
+		err = output.JSON(cmd.OutOrStdout(), plan)
 	} else {
 		plan.WriteOutcome(cmd.OutOrStdout())
 	}

@@ -15,6 +15,7 @@ import (
 	"warden/internal/history"
 	"warden/internal/history/show"
 	"warden/internal/inspect"
+	"warden/internal/output"
 )
 
 func newInspectCommand() *cobra.Command {
@@ -42,7 +43,7 @@ of each platform, and its flows. Secrets are masked.`,
 			suite := inspect.Resolve(cmd.Context(), opts)
 			explain.WriteNotes(cmd.ErrOrStderr(), "warning", suite.Warnings)
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), suite)
+				return output.JSON(cmd.OutOrStdout(), suite)
 			}
 			return suite.Write(cmd.OutOrStdout())
 		},
@@ -110,7 +111,7 @@ func (f *inspectRunFlags) run(cmd *cobra.Command, args []string) error {
 	case f.log != "":
 		return f.printLogs(out, run)
 	case f.json:
-		return printJSON(out, struct {
+		return output.JSON(out, struct {
 			SchemaVersion int `json:"schemaVersion"`
 			*history.Run
 			Dir      string         `json:"dir"`
@@ -132,7 +133,7 @@ func (f *inspectRunFlags) printLogs(out console.Output, run *history.Run) error 
 	if !f.json {
 		return show.Logs(out, run, logs, f.tail)
 	}
-	return printJSON(out, struct {
+	return output.JSON(out, struct {
 		SchemaVersion int               `json:"schemaVersion"`
 		Run           string            `json:"run"`
 		Logs          []history.LogText `json:"logs"`

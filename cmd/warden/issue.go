@@ -10,6 +10,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/home"
 	"warden/internal/interrupt"
+	"warden/internal/output"
 )
 
 func newIssueCommand() *cobra.Command {
@@ -52,7 +53,7 @@ That exits 1 for "confirmed", 0 for "not reproduced", 4 for an invalid flow and 
 				return quietIfInterrupted(err)
 			}
 			if asJSON {
-				err = printJSON(cmd.OutOrStdout(), result)
+				err = output.JSON(cmd.OutOrStdout(), result)
 			} else {
 				result.Write(cmd.OutOrStdout(), opts)
 			}

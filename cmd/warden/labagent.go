@@ -13,7 +13,7 @@ import (
 )
 
 func newLabAgentCommand() *cobra.Command {
-	opts := lab.AgentOptions{Capacity: map[string]int{}, Warm: map[string]int{}, CacheSize: 10e9}
+	opts := lab.AgentOptions{Capacity: map[string]int{}, Warm: map[string]int{}, CacheSize: 10 << 30}
 	var metrics string
 	cmd := &cobra.Command{
 		Use:   "agent",

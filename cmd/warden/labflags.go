@@ -3,14 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"unicode"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"warden/config"
+	"warden/internal/builds"
 	"warden/internal/exit"
 	"warden/internal/lab"
 )
@@ -86,9 +85,9 @@ func perPlatformFlag(counts *map[string]int, least int) checkedFlag[map[string]i
 }
 
 func parseCacheSize(text string) (int64, error) {
-	size, err := humanize.ParseBytes(text)
-	if err != nil || size < 1e6 || size > math.MaxInt64 {
+	size, err := builds.ParseSize(text)
+	if err != nil || size < 1e6 {
 		return 0, errors.New("it must be a size such as 500MB or 20GB, and at least 1MB")
 	}
-	return int64(size), nil
+	return size, nil
 }

@@ -33,7 +33,7 @@ func newLabStatusCommand() *cobra.Command {
 			} else if !asJSON {
 				return printLab(cmd, lab)
 			}
-			return printJSON(cmd.OutOrStdout(), struct {
+			return output.JSON(cmd.OutOrStdout(), struct {
 				SchemaVersion int `json:"schemaVersion"`
 				labops.Lab
 			}{1, lab})

@@ -38,7 +38,7 @@ On a lab host, the list includes what lab claims have here.`,
 }
 
 func printLeaseDocument(cmd *cobra.Command, leases []lease.Lease) error {
-	return printJSON(cmd.OutOrStdout(), struct {
+	return output.JSON(cmd.OutOrStdout(), struct {
 		SchemaVersion int           `json:"schemaVersion"`
 		Leases        []lease.Lease `json:"leases"`
 	}{1, leases})

@@ -6,6 +6,7 @@ import (
 	"warden/affected"
 	"warden/internal/exit"
 	"warden/internal/explain"
+	"warden/internal/output"
 )
 
 type mapFlags struct {
@@ -41,7 +42,7 @@ func (f *mapFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	explain.WriteNotes(cmd.ErrOrStderr(), "warning", flowMap.Warnings)
 	if f.json {
-		return printJSON(cmd.OutOrStdout(), flowMap)
+		return output.JSON(cmd.OutOrStdout(), flowMap)
 	}
 	explain.WriteMap(cmd.OutOrStdout(), flowMap)
 	return nil

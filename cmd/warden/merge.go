@@ -7,6 +7,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/history"
 	"warden/internal/history/show"
+	"warden/internal/output"
 )
 
 type mergeFlags struct {
@@ -47,7 +48,7 @@ func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	run := result.Run
 	if f.json {
-		err = printJSON(cmd.OutOrStdout(), struct {
+		err = output.JSON(cmd.OutOrStdout(), struct {
 			SchemaVersion int `json:"schemaVersion"`
 			*history.Summary
 			ExitCode int    `json:"exitCode"`

@@ -35,7 +35,7 @@ func newQueueCommand() *cobra.Command {
 
 func printQueue(cmd *cobra.Command, waiters []lease.Waiter, asJSON bool) error {
 	if asJSON {
-		return printJSON(cmd.OutOrStdout(), struct {
+		return output.JSON(cmd.OutOrStdout(), struct {
 			SchemaVersion int            `json:"schemaVersion"`
 			Waiters       []lease.Waiter `json:"waiters"`
 		}{1, waiters})

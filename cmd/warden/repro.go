@@ -9,6 +9,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/history"
 	"warden/internal/history/show"
+	"warden/internal/output"
 )
 
 type reproFlags struct {
@@ -52,7 +53,7 @@ func (f *reproFlags) run(cmd *cobra.Command, args []string) error {
 		return exit.With(exit.Usage, err)
 	}
 	if f.json {
-		return printJSON(cmd.OutOrStdout(), struct {
+		return output.JSON(cmd.OutOrStdout(), struct {
 			SchemaVersion int `json:"schemaVersion"`
 			history.Reproduction
 		}{1, repro})

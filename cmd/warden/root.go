@@ -1,10 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -20,37 +17,35 @@ func newRootCommand() *cobra.Command {
 can break, leases simulators, emulators or browsers, and runs your own runner on them.
 
 Exit codes: 0 success; 1 a required flow failed or could not run; 2 bad usage, config
-or git state; 3 a --strict gap; 130 interrupted.`,
+or git state; 3 a --strict gap; 130 interrupted. check, issue and tap wait list their own.`,
+		Example: `  warden init
+  warden affected --explain
+  warden e2e --count 2`,
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("warden {{.Version}}\n")
-	root.AddCommand(
-		newAffectedCommand(),
-		newWhyCommand(),
-		newCoverageCommand(),
-		newMapCommand(),
-		newGraphCommand(),
-		newE2ECommand(),
-		newBatchCommand(),
-		newRunCommand(),
-		newLsCommand(),
-		newDevicesCommand(),
-		newAppCommand(),
-		newBuildsCommand(),
-		newClaimCommand(),
-		newHeartbeatCommand(),
-		newReleaseCommand(),
-		newCheckCommand(),
-		newQueueCommand(),
-		newGCCommand(),
-		newPortCommand(),
-		newSimCommand(),
-		newGoldenCommand(),
-		newCloneCommand(),
-	)
-	root.AddCommand(slices.Concat(historyCommands(), suiteCommands(), viewerCommands(), tuiCommands(), sharingCommands(), tapCommands(), varsCommands(), issueCommands(), agentCommands(), labCommands(), adoptCommands(), hookCommands())...)
+	root.Flags().Bool("version", false, "print warden's version") // cobra's own would take -v, which is --verbose
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Set up", newInitCommand(), newValidateCommand(), newDoctorCommand(), newHookCommand(), newCICommand(), newVarsCommand())
+	group("Select flows", newAffectedCommand(), newWhyCommand(), newCoverageCommand(), newMapCommand(), newGraphCommand(),
+		newChangesCommand(), newTagsCommand())
+	group("Run", newE2ECommand(), newBatchCommand(), newRunCommand(), newIssueCommand())
+	group("Read runs", newRunsCommand(), newInspectCommand(), newDiffCommand(), newExplainCommand(), newReproCommand(),
+		newAnnotateCommand(), newServeCommand(), newTUICommand(), newTapCommand(), newMCPCommand())
+	group("Share runs", newMergeCommand(), newArchiveCommand(), newS3Command(), newGitHubCommand(), newGitLabCommand())
+	group("Lease devices and ports", newLsCommand(), newClaimCommand(), newHeartbeatCommand(), newReleaseCommand(), newCheckCommand(),
+		newQueueCommand(), newPortCommand(), newLabCommand())
+	group("Look after devices and builds", newDevicesCommand(), newGCCommand(), newSimCommand(), newGoldenCommand(), newCloneCommand(),
+		newAppCommand(), newBuildsCommand())
+	root.AddCommand(newVersionCommand())
 	return root
 }
 
@@ -77,12 +72,4 @@ func execute(args []string) error {
 		return exit.With(exit.Usage, fmt.Errorf("%w\n  see `%s --help`", err, cmd.CommandPath()))
 	}
 	return err
-}
-
-// printJSON writes the one document of a --json command.
-func printJSON[T any](w io.Writer, document T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
 }

@@ -9,6 +9,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/history"
 	"warden/internal/history/show"
+	"warden/internal/output"
 )
 
 // defaultRunRows is how many runs fit a screen. A program gets them all.
@@ -73,7 +74,7 @@ func (f *runsFlags) run(cmd *cobra.Command, _ []string) error {
 		return f.printFlaky(out, history.ReportFlaky(runs), damaged)
 	}
 	if f.json {
-		return printJSON(out, struct {
+		return output.JSON(out, struct {
 			SchemaVersion int                `json:"schemaVersion"`
 			Total         int                `json:"total"`
 			Runs          []*history.Summary `json:"runs"`
@@ -90,7 +91,7 @@ func (f *runsFlags) printFlaky(out console.Output, report history.FlakyReport, d
 	if report.Flows = firstRows(report.Flows, f.limit); !f.json {
 		return show.Flaky(out, report)
 	}
-	return printJSON(out, struct {
+	return output.JSON(out, struct {
 		SchemaVersion int `json:"schemaVersion"`
 		history.FlakyReport
 		Damaged []history.Damage `json:"damaged"`

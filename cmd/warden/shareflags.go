@@ -12,6 +12,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/history"
 	"warden/internal/interrupt"
+	"warden/internal/output"
 	"warden/internal/share"
 	"warden/internal/text"
 )
@@ -55,7 +56,7 @@ func (f *packFlags) send(cmd *cobra.Command, pack func(context.Context, *history
 	if err != nil {
 		return err
 	} else if f.asJSON {
-		return printJSON(cmd.OutOrStdout(), struct {
+		return output.JSON(cmd.OutOrStdout(), struct {
 			SchemaVersion int `json:"schemaVersion"`
 			share.Packed
 		}{1, packed})
@@ -96,7 +97,7 @@ func (f *importFlags) receive(cmd *cobra.Command, bring func(context.Context, sh
 	}
 	result.WriteFailures(cmd.ErrOrStderr())
 	if f.asJSON {
-		return cmp.Or(printJSON(cmd.OutOrStdout(), struct {
+		return cmp.Or(output.JSON(cmd.OutOrStdout(), struct {
 			SchemaVersion int    `json:"schemaVersion"`
 			Dir           string `json:"dir"`
 			share.Result
@@ -143,7 +144,7 @@ func asList(cmd *cobra.Command, ciRun, none string, open openSource) *cobra.Comm
 		case err != nil:
 			return err
 		case *asJSON:
-			return printJSON(cmd.OutOrStdout(), struct {
+			return output.JSON(cmd.OutOrStdout(), struct {
 				SchemaVersion int              `json:"schemaVersion"`
 				Artifacts     []share.Artifact `json:"artifacts"`
 			}{1, artifacts})

@@ -11,6 +11,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/home"
 	"warden/internal/interrupt"
+	"warden/internal/output"
 	"warden/internal/sim"
 	"warden/internal/text"
 	"warden/lease"
@@ -48,7 +49,7 @@ Turning a service back on reboots a simulator.`,
 						return err
 					}
 					if asJSON {
-						return errors.Join(err, printJSON(cmd.OutOrStdout(), struct {
+						return errors.Join(err, output.JSON(cmd.OutOrStdout(), struct {
 							SchemaVersion int `json:"schemaVersion"`
 							sim.Slimmed
 						}{1, done}))

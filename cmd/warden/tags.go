@@ -7,6 +7,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/explain"
 	"warden/internal/narrow"
+	"warden/internal/output"
 )
 
 func newTagsCommand() *cobra.Command {
@@ -33,7 +34,7 @@ func newTagsCommand() *cobra.Command {
 			explain.WriteNotes(cmd.ErrOrStderr(), "warning", warnings)
 			tags := narrow.ListTags(opts.Suite.Name, flows)
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), tags)
+				return output.JSON(cmd.OutOrStdout(), tags)
 			}
 			return tags.Write(cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},

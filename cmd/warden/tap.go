@@ -10,6 +10,7 @@ import (
 
 	"warden/internal/exit"
 	"warden/internal/interrupt"
+	"warden/internal/output"
 	"warden/internal/tap"
 )
 
@@ -37,7 +38,7 @@ func printAnswer(cmd *cobra.Command, answer tap.Answer, err error) error {
 		return quietIfInterrupted(err)
 	}
 	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
-		return printJSON(cmd.OutOrStdout(), answer)
+		return output.JSON(cmd.OutOrStdout(), answer)
 	}
 	_, err = io.WriteString(cmd.OutOrStdout(), answer.Text())
 	return err

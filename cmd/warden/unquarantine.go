@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"warden/internal/output"
 	"warden/internal/text"
 	"warden/lease"
 )
@@ -28,7 +29,7 @@ func newUnquarantineCommand() *cobra.Command {
 			return withLeaseManager(func(manager *lease.Manager) error {
 				freed, err := manager.Unquarantine(cmd.Context(), args)
 				if asJSON && freed != nil {
-					return errors.Join(err, printJSON(cmd.OutOrStdout(), struct {
+					return errors.Join(err, output.JSON(cmd.OutOrStdout(), struct {
 						SchemaVersion int      `json:"schemaVersion"`
 						Unquarantined []string `json:"unquarantined"`
 					}{1, freed}))

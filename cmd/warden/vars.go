@@ -10,6 +10,7 @@ import (
 	"warden/internal/exit"
 	"warden/internal/home"
 	"warden/internal/mask"
+	"warden/internal/output"
 	"warden/internal/vars"
 )
 
@@ -100,7 +101,7 @@ func (f *varsFlags) getCommand() *cobra.Command {
 				return err
 			}
 			if f.asJSON {
-				return printJSON(cmd.OutOrStdout(), struct {
+				return output.JSON(cmd.OutOrStdout(), struct {
 					SchemaVersion int `json:"schemaVersion"`
 					vars.Variable
 				}{vars.SchemaVersion, v})
@@ -130,7 +131,7 @@ func (f *varsFlags) listCommand() *cobra.Command {
 				return err
 			}
 			if f.asJSON {
-				return printJSON(cmd.OutOrStdout(), listing)
+				return output.JSON(cmd.OutOrStdout(), listing)
 			}
 			return listing.Write(cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"warden/internal/output"
 	"warden/internal/version"
 )
 
@@ -17,7 +18,7 @@ func newVersionCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), version.Current())
+				return output.JSON(cmd.OutOrStdout(), version.Current())
 			}
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), "warden", version.Number)
 			return err

@@ -9,6 +9,7 @@ import (
 	"warden/affected"
 	"warden/internal/exit"
 	"warden/internal/explain"
+	"warden/internal/output"
 )
 
 type whyFlags struct {
@@ -57,7 +58,7 @@ func (f *whyFlags) print(cmd *cobra.Command, opts affected.Options, file string)
 	}
 	explain.WriteNotes(cmd.ErrOrStderr(), "warning", selection.Warnings)
 	if f.json {
-		return printJSON(cmd.OutOrStdout(), selection)
+		return output.JSON(cmd.OutOrStdout(), selection)
 	}
 	explain.WriteWhy(cmd.OutOrStdout(), selection)
 	return nil

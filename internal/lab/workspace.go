@@ -96,7 +96,7 @@ func (s *workspace) copy(f file) error {
 
 func (s *workspace) write(name string, size int64, executable bool, fill func(io.Writer) (hash string, err error)) error {
 	if size > s.cache.limit-s.size {
-		return fmt.Errorf("the run's files come to more than the %s that this host takes; raise its agent's --cache-size", humanize.Bytes(uint64(s.cache.limit)))
+		return fmt.Errorf("the run's files come to more than the %s that this host takes; raise its agent's --cache-size", humanize.IBytes(uint64(s.cache.limit)))
 	}
 	to, err := create(s.root, name, executable)
 	if err != nil {

@@ -1,5 +1,0 @@
-package main
-
-import "github.com/spf13/cobra"
-
-func agentCommands() []*cobra.Command { return nil }
