@@ -58,9 +58,9 @@ func newRemote(s *source, grant *labdb.Grant, l *link) *remote {
 		select {
 		case <-r.ctx.Done():
 		case <-grant.Context().Done():
-			r.lose(nil)
+			_ = r.lose(nil)
 		case <-l.ctx.Done():
-			r.lose(nil)
+			_ = r.lose(nil)
 		}
 	}()
 	go r.attend()

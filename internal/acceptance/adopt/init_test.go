@@ -16,7 +16,7 @@ import (
 func TestInitBareApp(t *testing.T) {
 	p := newProject(t, bareApp, maestroFlows)
 	p.has(p.run(2, "init"), "2 maestro flow(s) in .maestro", "pass --yes")
-	if p.read("warden.config.ts") != "" {
+	if p.config() != "" {
 		t.Fatal("it wrote without being told to")
 	}
 	p.has(p.run(0, "init", "--yes"), "Wrote warden.config.ts", "2 of 2  base", "Next\n  warden affected --explain")
@@ -28,7 +28,7 @@ func TestInitBareApp(t *testing.T) {
 
 	wardentest.WriteFiles(t, p.dir, files{"warden.config.ts": "// mine"})
 	p.has(p.run(0, "init", "--yes"), "Kept warden.config.ts")
-	if got := p.read("warden.config.ts"); got != "// mine" {
+	if got := p.config(); got != "// mine" {
 		t.Errorf("the config became %q", got)
 	}
 }
@@ -46,7 +46,7 @@ func TestInitAsksOnATerminal(t *testing.T) {
 		err = cmd.Wait()
 		terminal.Close()
 		p.has(string(shown), "Write warden.config.ts? [Y/n]")
-		if agreed := answer == "\n"; agreed != (err == nil) || agreed != (p.read("warden.config.ts") != "") {
+		if agreed := answer == "\n"; agreed != (err == nil) || agreed != (p.config() != "") {
 			t.Errorf("after %q: %v\n%s", answer, err, shown)
 		}
 	}
@@ -69,7 +69,7 @@ func TestInitMonorepoWithOddNames(t *testing.T) {
 	}))
 	p.has(p.run(0, "init", "--yes"), "routes in "+app+"/app")
 	p.has(p.run(0, "validate"), "0 problem(s), 0 warning(s)")
-	if config := p.read("warden.config.ts"); strings.Contains(config, "@assets") {
+	if config := p.config(); strings.Contains(config, "@assets") {
 		t.Errorf("an alias was taken for a folder:\n%s", config)
 	}
 	p.selects(app+"/app/help.tsx", "help")
@@ -98,7 +98,7 @@ func TestInitWithLittleToFind(t *testing.T) {
 func TestInitDetox(t *testing.T) {
 	p := newProject(t, bareApp, detoxTests)
 	p.has(p.run(0, "init", "--yes"), "2 detox flow(s) in e2e", "Wrote detox.warden.cjs")
-	p.has(p.read("warden.config.ts"), `"./detox.warden.cjs", "e2e/{flow}.js"`)
+	p.has(p.config(), `"./detox.warden.cjs", "e2e/{flow}.js"`)
 	p.selects("src/price.js", "cart.test")
 	p.selects("e2e/help.test.js", "help.test")
 	p.selects("e2e/login.js", "cart.test help.test") // only the Jest config leads there
@@ -128,7 +128,7 @@ func TestInitPlaywright(t *testing.T) {
 		"tests (web)/aa.spec.ts": `test("aa", ({ page }) => page.getByTestId("faq").click());`,
 	})
 	p.has(p.run(0, "init", "--yes"), "Wrote tests (web)/warden.fixture.ts")
-	p.has(p.read("warden.config.ts"), `"tests \\(web\\)/{flow}`)
+	p.has(p.config(), `"tests \\(web\\)/{flow}`)
 	p.selects("src/views/Help.js", "aa.spec")
 	p.has(p.run(1, "doctor"), "no test connects to WARDEN_CDP_URL")
 }

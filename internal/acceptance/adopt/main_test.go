@@ -53,8 +53,8 @@ func (p *project) run(code int, args ...string) string {
 	return out.String() + errs.String()
 }
 
-func (p *project) read(name string) string {
-	data, _ := os.ReadFile(filepath.Join(p.dir, name))
+func (p *project) config() string {
+	data, _ := os.ReadFile(filepath.Join(p.dir, "warden.config.ts"))
 	return string(data)
 }
 
@@ -72,7 +72,7 @@ func (p *project) selects(file, want string) {
 	p.t.Helper()
 	out, err := p.command("affected", "--files", file).Output()
 	if got := strings.Join(strings.Fields(string(out)), " "); err != nil || got != want {
-		p.t.Errorf("%s selects %q (%v), want %q, with\n%s", file, got, err, want, p.read("warden.config.ts"))
+		p.t.Errorf("%s selects %q (%v), want %q, with\n%s", file, got, err, want, p.config())
 	}
 }
 

@@ -129,7 +129,7 @@ func TestAKilledRunKeepsItsResultsAndNoSecret(t *testing.T) {
 	call.signal(syscall.SIGKILL)
 	call.wait(-1)
 	equal(t, recorded(), "aborted", "app/a passed", "app/b aborted", "app/c aborted")
-	expectNoneBelow(t, dir, "hush")
+	expectNoSecretBelow(t, dir)
 
 	p.start("e2e", "--flows", "a").wait(0)
 	contains(t, p.read(dir+"/run.yaml"), "status: aborted")

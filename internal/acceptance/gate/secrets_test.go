@@ -10,10 +10,11 @@ import (
 	"testing"
 )
 
-func expectNoneBelow(t testing.TB, dir, secret string) {
+// Each secret of these tests has "hush" in it.
+func expectNoSecretBelow(t testing.TB, dir string) {
 	t.Helper()
 	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		if data, _ := os.ReadFile(path); strings.Contains(path+string(data), secret) {
+		if data, _ := os.ReadFile(path); strings.Contains(path+string(data), "hush") {
 			t.Errorf("%s holds a secret:\n%.2000s", path, data)
 		}
 		return err
@@ -40,8 +41,8 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 	}
 	equal(t, r.record().FromEnvironment.Secrets, "FILE_TOKEN", "INHERITED", "NAMED_SECRET")
 	p.write("copies/console", r.stdout+r.stderr)
-	expectNoneBelow(t, r.Dir, "hush")
-	expectNoneBelow(t, p.dir+"/copies", "hush")
+	expectNoSecretBelow(t, r.Dir)
+	expectNoSecretBelow(t, p.dir+"/copies")
 }
 
 func TestSecretsAreMaskedInJobsAndErrors(t *testing.T) {
@@ -53,7 +54,7 @@ func TestSecretsAreMaskedInJobsAndErrors(t *testing.T) {
 	refused := p.start("batch", "ios", "--env-file", "vars.env", "--jobs", "a", "--", "hush-one").wait(2)
 	contains(t, stopped.stderr+refused.stderr, "/*** was not ready", `"***" is not on PATH`)
 	p.write(".warden/console", r.stdout+stopped.stdout+stopped.stderr+refused.stderr)
-	expectNoneBelow(t, p.dir+"/.warden", "hush")
+	expectNoSecretBelow(t, p.dir+"/.warden")
 }
 
 func TestSecretsAreMaskedInOverrides(t *testing.T) {
@@ -63,7 +64,7 @@ func TestSecretsAreMaskedInOverrides(t *testing.T) {
 	equal(t, r.record().Warden.Rerun[4:], "--set", "e2e.app.env.TOKEN=***", "--set", "e2e.app.env.TOKEN=***", "--set", "e2e.app.android.env={SECRET: ***}")
 	contains(t, r.file("run.yaml"), "from: WARDEN_CONFIG_e2e__app__env__A_KEY")
 	p.write(".warden/console", r.stderr)
-	expectNoneBelow(t, p.dir+"/.warden", "hush")
+	expectNoSecretBelow(t, p.dir+"/.warden")
 }
 
 func TestADeviceLogIsMasked(t *testing.T) {
@@ -98,6 +99,6 @@ func TestAKilledRunsArchiveHoldsNoSecret(t *testing.T) {
 	killed.wait(-1)
 	contains(t, p.start("archive", "pack", "-o", "run.tgz").wait(0).stderr, "left out out/000-a-0/")
 	p.start("archive", "import", "run.tgz", "--dir", "elsewhere").wait(0)
-	expectNoneBelow(t, p.dir+"/elsewhere", "hush")
+	expectNoSecretBelow(t, p.dir+"/elsewhere")
 	p.start("gc").wait(0) // ends the runner that was left
 }

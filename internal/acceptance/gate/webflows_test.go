@@ -51,9 +51,9 @@ func jsonProject(t *testing.T, more keys, flows map[string]string) *project {
 	return p
 }
 
-func (r result) evidence(flow, attempt int) *evidence.Folder {
+func (r result) firstEvidence(flow int) *evidence.Folder {
 	r.t.Helper()
-	folder, err := evidence.Read(filepath.Join(r.Dir, r.Flows[flow].Attempts[attempt].Evidence))
+	folder, err := evidence.Read(filepath.Join(r.Dir, r.Flows[flow].Attempts[0].Evidence))
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -96,8 +96,8 @@ func TestJSONFlowsRunWithNoRunner(t *testing.T) {
 	r.hides("Lovelace")
 	contains(t, r.stderr, "flaky: a test passed on its retry", `step 2      click selector="#gone"`, "warden tap command --run "+r.RunID+" --flow lost")
 	contains(t, r.file("junit.xml"), "flaky: a test passed on its retry")
-	equal(t, []string{r.Flows[2].Attempts[0].Failure, r.evidence(1, 0).Rounds[0].Console[0].Text}, "action", "Hello *** there")
-	equal(t, []int{len(r.evidence(0, 0).Rounds)}, 2)
+	equal(t, []string{r.Flows[2].Attempts[0].Failure, r.firstEvidence(1).Rounds[0].Console[0].Text}, "action", "Hello *** there")
+	equal(t, []int{len(r.firstEvidence(0).Rounds)}, 2)
 	if strings.Index(r.stderr, "running again") < strings.Index(r.stderr, "running lost") {
 		t.Errorf("the serial flow did not run last:\n%s", r.stderr)
 	}
@@ -173,7 +173,7 @@ func TestAnOutsideRunnerLeavesWhatTheBrowserShows(t *testing.T) {
 	r := p.runAll(1)
 	equal(t, []string{r.Flows[0].Attempts[0].Evidence, r.Flows[1].Attempts[0].Screenshot}, "", "")
 	for flow, status := range map[int]evidence.Status{1: evidence.Passed, 2: evidence.Failed} {
-		step := r.evidence(flow, 0).Rounds[0].Steps[0]
+		step := r.firstEvidence(flow).Rounds[0].Steps[0]
 		if step.Status != status || step.URL != url+"/" || step.Screenshot == "" || step.Missing != "" {
 			t.Fatalf("got %+v", step)
 		}
@@ -197,7 +197,7 @@ func TestAnOutsideRunnerLeavesAndroidsHierarchy(t *testing.T) {
 	p.env = append(p.env, standin.NewAndroid(t).Env()...)
 	r := p.runAll(1)
 	equal(t, []string{r.Flows[0].Attempts[0].Evidence}, "")
-	folder := r.evidence(1, 0)
+	folder := r.firstEvidence(1)
 	dom, err := folder.DOM(folder.Rounds[0].Steps[0].DOM)
 	if err != nil {
 		t.Fatal(err, folder.Rounds)
@@ -208,7 +208,7 @@ func TestAnOutsideRunnerLeavesAndroidsHierarchy(t *testing.T) {
 	r.hides("open-sesame")
 
 	r = p.runAll(0, "--filter-name", "green", "-c", "e2e.app.evidence=all")
-	if step := r.evidence(0, 0).Rounds[0].Steps[0]; step.DOM == "" || step.Screenshot == "" {
+	if step := r.firstEvidence(0).Rounds[0].Steps[0]; step.DOM == "" || step.Screenshot == "" {
 		t.Errorf("got %+v", step)
 	}
 	contains(t, r.file(r.Flows[0].Attempts[0].DeviceLog), standin.LogLine)
