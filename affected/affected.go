@@ -149,6 +149,8 @@ type query struct {
 	web    *flows.Web // nil unless JSON files are flows
 	// lenient passes over entries that do not exist, as today's config has some that an old commit lacks.
 	lenient bool
+	// foreseen says that Files have not changed yet, so they have lost nothing.
+	foreseen bool
 	// given, unless nil, is the changes, sorted by path. Neither git nor Files is then asked.
 	given []git.Change
 }

@@ -116,7 +116,7 @@ func (g *guard) earlierTexts(ctx context.Context, shipped []bool) (texts map[str
 // addLosses selects a flow for each change that took away, or may have, an id or a route that it uses.
 func (g *guard) addLosses(plan int, past *infer.Past, unknown []int) {
 	result, details := g.guessOn(g.platform, plan).Result, map[string]string{}
-	if id, missing := result.Missing(); missing {
+	if id, missing := result.Missing(); missing && !g.foreseen {
 		for _, c := range unknown {
 			details[g.changes.list[c].Path] = fmt.Sprintf("the flow's id %q matches nothing, and this file may have had it", id)
 		}

@@ -15,7 +15,9 @@ func Why(ctx context.Context, opts Options, file string) (*Selection, error) {
 		return nil, fmt.Errorf("%s does not exist; give its path from the working folder", file)
 	}
 	opts.Files = []string{path}
-	selection, err := Select(ctx, opts)
+	q := newQuery(opts)
+	q.foreseen = true
+	selection, err := q.run(ctx)
 	if err != nil {
 		return nil, err
 	}

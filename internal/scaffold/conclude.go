@@ -78,25 +78,25 @@ func (p *Plan) Conclude(ctx context.Context) {
 		p.notef("There is no commit to compare with yet. Make the first one.")
 		return
 	}
-	p.notef("A new or changed config selects every flow. Until this one is on the base branch, try selection with --files.")
+	p.notef("A new or changed config selects every flow. Until this one is on the base branch, ask `warden why FILE` what a file would select.")
 	report, err := p.replay(ctx, s)
 	if errors.Is(err, context.DeadlineExceeded) {
 		p.notef("The last commits took over %s to replay; `warden affected %s --replay %d` has no limit.", previewLimit, text.ShellQuote(s.Name), previewCommits)
 	} else if err != nil {
 		p.notef("The last commits could not be replayed: %v", err)
 	}
-	next := "warden affected"
+	suite, file := "", s.screen
 	if len(p.Suites) > 1 {
-		next += " " + text.ShellQuote(s.Name)
+		suite = " " + text.ShellQuote(s.Name)
 	}
-	file := s.screen
-	if next += " --explain"; err == nil {
+	if err == nil {
 		p.Preview, file = preview(report, s), cmp.Or(p.sample(report, s), file)
 	}
+	next := []string{"warden affected" + suite + " --explain"}
 	if file != "" {
-		next += " --files " + text.ShellQuote(file)
+		next = append(next, "warden why"+suite+" "+text.ShellQuote(file))
 	}
-	p.Next = append([]string{next}, p.Next...)
+	p.Next = append(next, p.Next...)
 }
 
 func (p *Plan) replay(ctx context.Context, s *Suite) (*affected.ReplayReport, error) {

@@ -86,6 +86,16 @@ swap() { sed "$1" "$2" > "$WORK/swapped"; cp "$WORK/swapped" "$2"; }
 
 const everyFlow = "cart help pay"
 
+func TestWhyBlamesNoFileForAnIDThatIsMissingAlready(t *testing.T) {
+	w := newWorkspace(t, navigatorApp("", files{"flows/help.yaml": taps("help", "nowhere")}), "")
+	if got := w.warden("affected", "--files", "src/cart.tsx", "--explain").stdout; !strings.Contains(got, "● help") {
+		t.Errorf("a file that has changed may have had the id:\n%s", got)
+	}
+	if got := w.warden("why", "src/cart.tsx").stdout; strings.Contains(got, "● help") || !strings.Contains(got, "● cart") {
+		t.Errorf("want only cart in:\n%s", got)
+	}
+}
+
 func TestAutoEvidence(t *testing.T) {
 	// In each, the flow help comes to use the cart screen too.
 	usesCart := func(name string, more files) autoCase {
