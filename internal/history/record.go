@@ -78,6 +78,9 @@ type Test struct {
 	Warden         *TestDetail       `json:"warden,omitempty" yaml:"warden,omitempty"`
 }
 
+// Path is a flow's path in a record.
+func Path(suite, id string) string { return suite + "/" + id }
+
 // Service is a command that served the whole run: for warden, the build, serve, before, after and each setup.
 type Service struct {
 	Name     string            `json:"name" yaml:"name"`

@@ -79,11 +79,11 @@ func newAgent(kill context.Context, opts AgentOptions) (a *agent, settings labdb
 	if opts.Home, err = filepath.Abs(opts.Home); err != nil {
 		return nil, settings, err
 	}
-	if settings, err = findLab(opts.Home); err == nil && os.Getenv(labdb.URLVariable) == "" {
+	if settings, err = labdb.Require(opts.Home); err == nil && os.Getenv(labdb.URLVariable) == "" {
 		// The lab is the marker's, so PGPASSWORD has not been taken for its password yet.
 		_ = os.Setenv(labdb.URLVariable, settings.URL) // a URL with a NUL fails to connect
 		labdb.Conceal()
-		settings, err = findLab(opts.Home)
+		settings, err = labdb.Require(opts.Home)
 	}
 	if err != nil {
 		return nil, settings, err
@@ -106,14 +106,6 @@ func newAgent(kill context.Context, opts AgentOptions) (a *agent, settings labdb
 	}
 	a.loopback, err = loopbackID()
 	return a, settings, errors.Join(err, os.MkdirAll(a.relayDir, 0o700), os.Chmod(dir, 0o700))
-}
-
-func findLab(home string) (labdb.Settings, error) {
-	settings, err := labdb.FromEnv(home, os.Getenv)
-	if err == nil && settings.URL == "" {
-		err = exit.With(exit.Usage, fmt.Errorf("no lab is set\n  set %s to the lab's database, as in postgres://warden@db.example.com/warden", labdb.URLVariable))
-	}
-	return settings, err
 }
 
 // ownAddress names the user, as nobody else may open the relays.

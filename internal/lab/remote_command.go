@@ -17,6 +17,7 @@ import (
 
 	"warden/flows"
 	"warden/internal/gate"
+	"warden/internal/glob"
 	"warden/internal/runner"
 	"warden/internal/subst"
 )
@@ -83,7 +84,7 @@ func (r *remote) needs(task runner.Task, c gate.Command) ([]string, error) {
 	}
 	paths := named(argv, task.Dir, r.plan.Repo)
 	// What the run has made here is not an input.
-	paths = slices.DeleteFunc(paths, func(path string) bool { return r.plan.Runs != "" && within(filepath.Dir(r.plan.Runs), path) })
+	paths = slices.DeleteFunc(paths, func(path string) bool { return r.plan.Runs != "" && glob.Within(filepath.Dir(r.plan.Runs), path) })
 	if flow := task.Values.Names[subst.FlowPath]; flow != "" && !slices.Contains(paths, flow) {
 		paths = append(paths, flow)
 	}
@@ -111,10 +112,10 @@ func named(argv []string, dir, repo string) (paths []string) {
 				path = filepath.Join(dir, word)
 			}
 			info, err := os.Stat(path)
-			if err != nil || !within(repo, path) && !within(dir, path) || slices.Contains(paths, path) {
+			if err != nil || !glob.Within(repo, path) && !glob.Within(dir, path) || slices.Contains(paths, path) {
 				continue
 			}
-			if info.Mode().IsRegular() || info.IsDir() && strings.Contains(word, "/") && !within(path, dir) {
+			if info.Mode().IsRegular() || info.IsDir() && strings.Contains(word, "/") && !glob.Within(path, dir) {
 				paths = append(paths, path)
 			}
 		}

@@ -12,8 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"warden/internal/glob"
 	"warden/internal/work"
 )
 
@@ -60,7 +60,7 @@ func list(files []file, top, path string) ([]file, error) {
 	if len(files) >= maxFiles {
 		return nil, fmt.Errorf("%s has more than %d files", top, maxFiles)
 	}
-	if target, err := os.Readlink(path); err == nil && path != top && !filepath.IsAbs(target) && within(top, filepath.Join(filepath.Dir(path), target)) {
+	if target, err := os.Readlink(path); err == nil && path != top && !filepath.IsAbs(target) && glob.Within(top, filepath.Join(filepath.Dir(path), target)) {
 		return append(files, file{Path: relative(path), Link: target}), nil
 	}
 	info, err := os.Stat(path)
@@ -82,10 +82,6 @@ func list(files []file, top, path string) ([]file, error) {
 		}
 	}
 	return files, err
-}
-
-func within(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 // sendFiles makes empty folders, and puts paths in the lease's work folder. Only what the host lacks travels.

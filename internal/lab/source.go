@@ -23,7 +23,7 @@ type Options struct {
 
 // Check refuses options that cannot lead to a lab. It connects to nothing.
 func (o Options) Check() error {
-	_, err := findLab(o.Home)
+	_, err := labdb.Require(o.Home)
 	return err
 }
 
@@ -46,7 +46,7 @@ type source struct {
 
 // Open connects to the lab's database. It is a gate.Plan's Source.
 func (o Options) Open(ctx context.Context, plan gate.Plan, local *lease.Manager) (gate.Source, error) {
-	settings, err := findLab(o.Home)
+	settings, err := labdb.Require(o.Home)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"warden/internal/exit"
 	"warden/internal/proc"
 	"warden/internal/store"
 )
@@ -58,7 +57,7 @@ func newSessionID() string { return strings.ToLower(rand.Text()) }
 // dial connects. It may call notified before it returns.
 func dial(ctx context.Context, settings Settings, id, channel string, who identity, notified func(string)) (*session, error) {
 	if settings.URL == "" {
-		return nil, exit.Usagef("no lab is set\n  set %s to the lab's database, as in postgres://warden@db.example.com/warden", URLVariable)
+		return nil, noLab()
 	}
 	l, err := newLink(settings.URL, channel, notified)
 	if err != nil {

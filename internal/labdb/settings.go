@@ -55,6 +55,22 @@ func FromEnv(home string, getenv func(string) string) (Settings, error) {
 	return given.or(marked, getenv)
 }
 
+// ErrNoLab says that neither the environment nor an agent's marker names a lab.
+var ErrNoLab = errors.New("no lab is set")
+
+func noLab() error {
+	return exit.Usagef("%w\n  set %s to the lab's database, as in postgres://warden@db.example.com/warden", ErrNoLab, URLVariable)
+}
+
+// Require is FromEnv on this process's environment, for a command that is of no use without a lab.
+func Require(home string) (Settings, error) {
+	settings, err := FromEnv(home, os.Getenv)
+	if err == nil && settings.URL == "" {
+		err = noLab()
+	}
+	return settings, err
+}
+
 // ForLocalClaims is FromEnv, except that the marker comes first: a lab host's devices have one
 // authority, whatever a user's environment says.
 func ForLocalClaims(home string, getenv func(string) string) (Settings, error) {

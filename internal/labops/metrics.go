@@ -46,7 +46,7 @@ type exporter struct {
 // ServeMetrics serves /metrics for the host of home until stop, and returns its URL.
 func ServeMetrics(home, address string) (url string, stop func(), err error) {
 	e := &exporter{}
-	if e.settings, err = findLab(home); err != nil {
+	if e.settings, err = labdb.Require(home); err != nil {
 		return "", nil, err
 	}
 	listener, err := net.Listen("tcp", address)

@@ -3,21 +3,15 @@ package labops
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"warden/devices"
-	"warden/internal/exit"
 	"warden/internal/labdb"
 	"warden/lease"
 )
-
-// ErrNoLab says that neither the environment nor an agent's marker names a lab.
-var ErrNoLab = errors.New("no lab is set")
 
 // Lab is the whole lab at one moment. No list is nil.
 type Lab struct {
@@ -62,16 +56,8 @@ func (h Host) Load() string {
 	return strings.Join(words, ", ")
 }
 
-func findLab(home string) (labdb.Settings, error) {
-	settings, err := labdb.FromEnv(home, os.Getenv)
-	if err == nil && settings.URL == "" {
-		err = exit.With(exit.Usage, fmt.Errorf("%w\n  set %s to the lab's database, as in postgres://warden@db.example.com/warden", ErrNoLab, labdb.URLVariable))
-	}
-	return settings, err
-}
-
 func withClient(ctx context.Context, home string, do func(*labdb.Client, labdb.Settings) error) error {
-	settings, err := findLab(home)
+	settings, err := labdb.Require(home)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ type service struct {
 // Unit returns the file with which manager, launchd or systemd, runs `warden lab agent` with args as this user.
 // It holds no password: the agent finds that in home's marker or in ~/.pgpass.
 func Unit(manager, home string, args []string) (string, error) {
-	settings, err := findLab(home)
+	settings, err := labdb.Require(home)
 	if err != nil {
 		return "", err
 	}

@@ -45,7 +45,7 @@ func header(ctx context.Context, opts Options, item Item) record.Header {
 	// An empty list says that the whole suite ran.
 	if jobs := g.Jobs(); item.Record.Named || len(selection.Skipped) > 0 || len(jobs) < len(run.Suite.Children) {
 		for _, job := range jobs {
-			run.Selected = append(run.Selected, record.Path(plan.Suite, job.ID))
+			run.Selected = append(run.Selected, history.Path(plan.Suite, job.ID))
 		}
 	}
 	reasons := map[string][]history.Reason{}
@@ -85,7 +85,7 @@ func suiteTree(item Item) *history.Node {
 		if item.Gate.Plan().Batch { // a job may be any text
 			flow.ID = item.Gate.Secrets().String(flow.ID)
 		}
-		root.Children = append(root.Children, history.Node{Name: flow.ID, Path: record.Path(suite, flow.ID), Kind: "command", Tags: flow.Tags})
+		root.Children = append(root.Children, history.Node{Name: flow.ID, Path: history.Path(suite, flow.ID), Kind: "command", Tags: flow.Tags})
 	}
 	return root
 }

@@ -7,6 +7,7 @@ import (
 
 	"warden/affected"
 	"warden/internal/glob"
+	"warden/internal/history"
 	"warden/internal/suggest"
 )
 
@@ -43,7 +44,7 @@ func fold(s string) string { return strings.ToLower(glob.Normal(strings.TrimSpac
 
 func (k kind) matches(value, suite string, flow affected.Flow) bool {
 	value = fold(value)
-	return k.byName && strings.Contains(fold(suite+"/"+flow.ID), value) ||
+	return k.byName && strings.Contains(fold(history.Path(suite, flow.ID)), value) ||
 		k.byTag && slices.ContainsFunc(flow.Tags, func(tag string) bool { return fold(tag) == value })
 }
 

@@ -100,7 +100,7 @@ func (o Options) keepShard(ctx context.Context, suite Suite, platform string, ch
 	durations, flows := timings.On(platform), make([]shard.Flow, len(chosen.Flows))
 	for i, flow := range chosen.Flows {
 		flows[i] = shard.Flow{ID: flow.ID, Ordered: flow.Order > 0}
-		for _, name := range []string{flow.Path, flow.ID, suite.Name + "/" + flow.ID} {
+		for _, name := range []string{flow.Path, flow.ID, history.Path(suite.Name, flow.ID)} {
 			if ms, known := durations[name]; known && name != "" {
 				flows[i].Ms, flows[i].Timed = ms, true
 			}

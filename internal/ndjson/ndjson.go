@@ -80,7 +80,7 @@ func (s *Stream) Read(event events.Event, state *events.State) {
 	}
 }
 
-func path(state *events.State, job int) string { return record.Path(state.Suite, state.Flows[job].ID) }
+func path(state *events.State, job int) string { return history.Path(state.Suite, state.Flows[job].ID) }
 
 // start tells of a flow once, however many tries and passes it takes.
 func (s *Stream) start(state *events.State, job int) {

@@ -131,6 +131,3 @@ func masked(run history.Run, secrets *mask.Set) history.Run {
 
 // PlatformKey is the variant that every run has.
 const PlatformKey = "platform"
-
-// Path is a flow's path in a record.
-func Path(suite, id string) string { return suite + "/" + id }

@@ -31,7 +31,7 @@ func (r *Recorder) test(s *events.State, index int) history.Test {
 	flow := &s.Flows[index]
 	detail := &history.TestDetail{Flow: flow.ID, Optional: !flow.Required, Flaky: flow.Flaky(), Note: flow.Note, Reasons: r.header.Reasons[flow.ID]}
 	test := history.Test{
-		Path: Path(s.Suite, flow.ID), Status: Status(flow), Cached: flow.Cached != "",
+		Path: history.Path(s.Suite, flow.ID), Status: Status(flow), Cached: flow.Cached != "",
 		Reason: cmp.Or(flow.Cached, why(detail.Reasons)), Warden: detail,
 	}
 	if len(flow.Attempts) == 0 {

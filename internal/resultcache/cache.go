@@ -75,7 +75,7 @@ func (c *Cache) Look(ctx context.Context, fits func(app string) bool) (map[strin
 		case !c.enabled(flow):
 		case k.doubt != "":
 			v.Why = k.doubt
-		case flaky[c.Select.Suite.Name+"/"+flow.ID]:
+		case flaky[history.Path(c.Select.Suite.Name, flow.ID)]:
 			v.Why = "it is flaky"
 		case c.Refresh:
 			v.Why = "--no-cache is given"

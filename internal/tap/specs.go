@@ -10,6 +10,7 @@ import (
 
 	"warden/affected"
 	"warden/internal/exit"
+	"warden/internal/history"
 	"warden/internal/suggest"
 )
 
@@ -26,7 +27,7 @@ type Spec struct {
 }
 
 // Path names the flow among those of every suite.
-func (s Spec) Path() string { return s.Suite + "/" + s.Flow }
+func (s Spec) Path() string { return history.Path(s.Suite, s.Flow) }
 
 // SpecList is the answer of Specs.
 type SpecList struct {

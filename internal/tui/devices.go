@@ -14,6 +14,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"warden/devices"
+	"warden/internal/labdb"
 	"warden/internal/labops"
 	"warden/internal/text"
 	"warden/lease"
@@ -49,7 +50,7 @@ func readFleet(ctx context.Context, home string) (f fleet) {
 	f.devices, f.notes, errs[2] = manager.Devices(ctx, "")
 	if lab, err := labops.Read(ctx, home); err == nil {
 		f.lab, f.queue = lab, lab.Waiters()
-	} else if !errors.Is(err, labops.ErrNoLab) {
+	} else if !errors.Is(err, labdb.ErrNoLab) {
 		errs[3] = err
 	}
 	f.err = errors.Join(errs[:]...)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"warden/devices"
+	"warden/internal/labdb"
 	"warden/internal/labops"
 	"warden/lease"
 )
@@ -73,7 +74,7 @@ func (f *fleet) read() (view devicesView, err error) {
 	name, _ := os.Hostname()
 	view = devicesView{[]host{hostOf(cmp.Or(name, "This machine"), all, leases)}, queue, notes}
 	lab, err := labops.Read(ctx, f.home)
-	if errors.Is(err, labops.ErrNoLab) {
+	if errors.Is(err, labdb.ErrNoLab) {
 		return view, nil
 	}
 	view.addLab(lab)
