@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"warden/internal/events"
+	"warden/internal/ink"
 )
 
 const frameTime = 100 * time.Millisecond
@@ -92,7 +93,7 @@ func (l *live) draw(now time.Time, withBlock bool) {
 	if withBlock {
 		// Terminals differ on what writing the last column does, and the cursor needs a row.
 		for _, each := range v.block(now, columns-1, rows-1) {
-			lines, l.drawn = append(lines, each), append(l.drawn, each.width())
+			lines, l.drawn = append(lines, each), append(l.drawn, each.Width())
 		}
 	}
 	_, _ = io.WriteString(l.out, erase+"\x1b[J"+l.out.render(lines))
@@ -117,18 +118,18 @@ func (v view) block(now time.Time, width, height int) []line {
 	spinner := string(frames[max(0, int(now.Sub(v.started)/frameTime))%len(frames)])
 	lines := []line{nil}
 	if v.step != "" {
-		lines = append(lines, paragraph(cyan, spinner, v.step)...)
+		lines = append(lines, paragraph(ink.Cyan, spinner, v.step)...)
 	}
 	names := 0
 	for _, r := range v.rows {
-		names = max(names, line{}.add(plain, "%s", r.device).width())
+		names = max(names, line{}.Addf(ink.Plain, "%s", r.device).Width())
 	}
 	for _, r := range v.rows {
 		lines = append(lines, r.line(now, spinner, min(names, width/3), width))
 	}
 	lines = append(lines[:max(0, min(len(lines), height-1))], v.bar(now, width))
 	for i := range lines {
-		lines[i] = lines[i].cut(width)
+		lines[i] = lines[i].Cut(width)
 	}
 	return lines
 }
@@ -137,20 +138,20 @@ func (r row) line(now time.Time, spinner string, names, width int) line {
 	name := fit(shortenMiddle(r.device, names), names)
 	switch r.status {
 	case events.Waiting, events.Booted, events.Ready:
-		return line{}.add(dim, "· %s  %s", name, r.doing)
+		return line{}.Addf(ink.Dim, "· %s  %s", name, r.doing)
 	case events.Lost, events.Quarantined, events.Dropped:
-		return line{}.add(red, "! ").add(dim, "%s  ", name).add(red, "%s", r.doing)
+		return line{}.Addf(ink.Red, "! ").Addf(ink.Dim, "%s  ", name).Addf(ink.Red, "%s", r.doing)
 	}
-	doing := dim
+	doing := ink.Dim
 	if r.status == events.Running {
-		doing = plain
+		doing = ink.Plain
 	}
-	l := line{}.add(cyan, "%s ", spinner).add(dim, "%s  ", name).add(doing, "%s", r.doing)
+	l := line{}.Addf(ink.Cyan, "%s ", spinner).Addf(ink.Dim, "%s  ", name).Addf(doing, "%s", r.doing)
 	if r.detail != "" {
-		l = l.add(dim, "  %s", r.detail)
+		l = l.Addf(ink.Dim, "  %s", r.detail)
 	}
-	elapsed := line{}.add(dim, "  %s", clock(now.Sub(r.since)))
-	return append(l.cut(width-elapsed.width()), elapsed...)
+	elapsed := line{}.Addf(ink.Dim, "  %s", clock(now.Sub(r.since)))
+	return append(l.Cut(width-elapsed.Width()), elapsed...)
 }
 
 // shortenMiddle keeps the number at the end of a device's name, which tells it from the others.
@@ -159,23 +160,23 @@ func shortenMiddle(name string, width int) string {
 	if at < 0 || len(name)-at >= width {
 		return name
 	}
-	return shorten(name[:at], width-len(name[at:])) + name[at:]
+	return ink.Shorten(name[:at], width-len(name[at:])) + name[at:]
 }
 
 func (v view) bar(now time.Time, width int) line {
-	words := line{}.add(bold, "%d/%d", v.tally.Done(), v.total).add(dim, "  %s", clock(now.Sub(v.started)))
+	words := line{}.Addf(ink.Bold, "%d/%d", v.tally.Done(), v.total).Addf(ink.Dim, "  %s", clock(now.Sub(v.started)))
 	if v.tally.Done() > 0 {
-		words = words.add(plain, "  ").tally(v.tally)
+		words = withTally(words.Addf(ink.Plain, "  "), v.tally)
 	}
 	size := min(24, width-40) // the counts come first in a narrow window
 	if size < 6 || v.total == 0 {
 		return words
 	}
-	filled, color := size*v.tally.Done()/v.total, green
+	filled, color := size*v.tally.Done()/v.total, ink.Green
 	if v.tally.Failed > 0 {
-		color = red
+		color = ink.Red
 	}
-	bar := line{}.add(color, "%s", strings.Repeat("━", filled)).add(dim, "%s ", strings.Repeat("─", size-filled))
+	bar := line{}.Addf(color, "%s", strings.Repeat("━", filled)).Addf(ink.Dim, "%s ", strings.Repeat("─", size-filled))
 	return append(bar, words...)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"warden/internal/events"
+	"warden/internal/ink"
 	"warden/internal/text"
 )
 
@@ -19,39 +20,39 @@ func Progress(out Output) events.Reader {
 }
 
 // Warn shows a warning outside a run.
-func Warn(out Output, message string) { out.print(paragraph(yellow, "warning:", message)) }
+func Warn(out Output, message string) { out.print(paragraph(ink.Yellow, "warning:", message)) }
 
 // Error shows why a run stopped, for when its summary goes elsewhere.
-func Error(out Output, message string) { out.print(paragraph(red, "error:", message)) }
+func Error(out Output, message string) { out.print(paragraph(ink.Red, "error:", message)) }
 
 // news is what is worth a lasting line wherever progress is shown.
 func news(event events.Event, s *events.State) []line {
 	switch e := event.(type) {
 	case events.RunStarted:
-		heading := line{}.add(bold, "%s", title(s)).add(plain, ": %s", text.Plural(len(e.Jobs), noun(s)))
+		heading := line{}.Addf(ink.Bold, "%s", title(s)).Addf(ink.Plain, ": %s", text.Plural(len(e.Jobs), noun(s)))
 		if e.Workers > 0 {
-			heading = heading.add(plain, ", %s", text.Plural(e.Workers, "device"))
+			heading = heading.Addf(ink.Plain, ", %s", text.Plural(e.Workers, "device"))
 		}
 		if len(e.Jobs) > 0 {
 			return []line{heading}
 		}
 	case events.Note:
-		return paragraph(dim, "·", e.Text)
+		return paragraph(ink.Dim, "·", e.Text)
 	case events.Warning:
-		return paragraph(yellow, "warning:", e.Text)
+		return paragraph(ink.Yellow, "warning:", e.Text)
 	case events.Interrupted:
-		return paragraph(yellow, "stopping;", "press Ctrl+C again to kill at once")
+		return paragraph(ink.Yellow, "stopping;", "press Ctrl+C again to kill at once")
 	case events.WorkerChanged:
 		if e.Detail != "" {
-			return paragraph(yellow, fmt.Sprintf("! %s %s:", deviceName(s, e.Worker), e.Status), e.Detail)
+			return paragraph(ink.Yellow, fmt.Sprintf("! %s %s:", deviceName(s, e.Worker), e.Status), e.Detail)
 		}
 	case events.SetupEnded:
 		if e.App != nil && e.App.Skipped {
-			return paragraph(dim, "·", deviceName(s, e.Worker)+": install skipped; it has this build")
+			return paragraph(ink.Dim, "·", deviceName(s, e.Worker)+": install skipped; it has this build")
 		}
 	case events.AttemptStarted:
 		if flow := &s.Flows[e.Job]; len(flow.Attempts) > 1 && flow.LastRed() == &flow.Attempts[len(flow.Attempts)-2] {
-			return []line{line{}.add(yellow, "↻").add(plain, " %s  ", flow.ID).add(dim, "%s; trying again", failure(flow.LastRed(), s.Passes))}
+			return []line{line{}.Addf(ink.Yellow, "↻").Addf(ink.Plain, " %s  ", flow.ID).Addf(ink.Dim, "%s; trying again", failure(flow.LastRed(), s.Passes))}
 		}
 	case events.JobEnded:
 		return []line{verdict(&s.Flows[e.Job], s.Passes)}
@@ -64,18 +65,18 @@ func activity(event events.Event, s *events.State) []line {
 	switch e := event.(type) {
 	case events.Step:
 		if e.Text != "" {
-			return paragraph(dim, "·", e.Text)
+			return paragraph(ink.Dim, "·", e.Text)
 		}
 	case events.WorkerChanged:
 		if e.Detail == "" && e.Status != events.Waiting {
-			return paragraph(dim, "·", deviceName(s, e.Worker)+": "+string(e.Status))
+			return paragraph(ink.Dim, "·", deviceName(s, e.Worker)+": "+string(e.Status))
 		}
 	case events.AttemptStarted:
 		words := fmt.Sprintf("%s: running %s", deviceName(s, e.Worker), s.Flows[e.Job].ID)
 		if place := place(s.Flows[e.Job].Last(), s.Passes); place != "" {
 			words += " (" + place + ")"
 		}
-		return []line{line{}.add(plain, "· %s", words)}
+		return []line{line{}.Addf(ink.Plain, "· %s", words)}
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"warden/internal/events"
+	"warden/internal/ink"
 	"warden/internal/text"
 )
 
@@ -48,86 +49,19 @@ func OnePlace(a, b io.Writer) bool {
 	return os.SameFile(stat(a), stat(b)) || Detect(a).Size != nil && Detect(b).Size != nil
 }
 
-// style is the parameters of an SGR escape sequence.
-type style string
-
-const (
-	plain  style = ""
-	bold   style = "1"
-	dim    style = "2"
-	red    style = "31"
-	green  style = "32"
-	yellow style = "33"
-	cyan   style = "36"
-)
-
-type span struct {
-	style style
-	text  string
-}
-
-// line is the only way that text reaches an Output, so that all of it is neutralised.
-type line []span
-
-func (l line) add(s style, format string, args ...any) line {
-	return append(l, span{s, text.Line(strings.ToValidUTF8(fmt.Sprintf(format, args...), "\uFFFD"))})
-}
-
-func (l line) width() int {
-	total := 0
-	for _, s := range l {
-		total += uniseg.StringWidth(s.text)
-	}
-	return total
-}
-
-// cut shortens the line to at most width columns.
-func (l line) cut(width int) line {
-	if l.width() <= width {
-		return l
-	}
-	var out line
-	for _, s := range l {
-		if w := uniseg.StringWidth(s.text); w < width {
-			out, width = append(out, s), width-w
-			continue
-		}
-		return append(out, span{s.style, shorten(s.text+"…", width)})
-	}
-	return out
-}
-
-// shorten cuts s to width columns, between characters, and marks the cut.
-func shorten(s string, width int) string {
-	if uniseg.StringWidth(s) <= width {
-		return s
-	}
-	if width < 1 {
-		return ""
-	}
-	end := 0
-	for g := uniseg.NewGraphemes(s); g.Next() && g.Width() < width; width -= g.Width() {
-		_, end = g.Positions()
-	}
-	return s[:end] + "…"
-}
+// line is the only way that text reaches an Output.
+type line = ink.Line
 
 // fit makes s exactly width columns wide.
 func fit(s string, width int) string {
-	s = shorten(text.Line(s), width)
+	s = ink.Shorten(text.Line(s), width)
 	return s + strings.Repeat(" ", max(0, width-uniseg.StringWidth(s)))
 }
 
 func (o Output) render(lines []line) string {
 	var b strings.Builder
 	for _, l := range lines {
-		for _, s := range l {
-			if o.Color && s.style != plain && s.text != "" {
-				b.WriteString("\x1b[" + string(s.style) + "m" + s.text + "\x1b[0m")
-			} else {
-				b.WriteString(s.text)
-			}
-		}
+		b.WriteString(l.Render(o.Color))
 		b.WriteByte('\n')
 	}
 	return b.String()
@@ -141,13 +75,13 @@ func (o Output) print(lines []line) {
 }
 
 // paragraph is a label and a message of any number of lines.
-func paragraph(s style, label, message string) []line {
+func paragraph(s ink.Style, label, message string) []line {
 	var lines []line
 	for i, part := range strings.Split(text.Lines(message), "\n") {
 		if i == 0 {
-			lines = append(lines, line{}.add(s, "%s", label).add(plain, " %s", part))
+			lines = append(lines, line{}.Addf(s, "%s", label).Addf(ink.Plain, " %s", part))
 		} else {
-			lines = append(lines, line{}.add(plain, "  %s", part))
+			lines = append(lines, line{}.Addf(ink.Plain, "  %s", part))
 		}
 	}
 	return lines
@@ -163,26 +97,26 @@ func duration(d time.Duration) string {
 	return fmt.Sprintf("%dm%02ds", int(d.Minutes()), int(d.Seconds())%60)
 }
 
-// tally appends the counts that are not zero.
-func (l line) tally(t events.Tally) line {
+// withTally appends the counts that are not zero.
+func withTally(l line, t events.Tally) line {
 	separator := ""
-	part := func(s style, n int, word string) {
+	part := func(s ink.Style, n int, word string) {
 		if n > 0 {
-			l = l.add(plain, "%s", separator).add(s, "%d %s", n, word)
+			l = l.Addf(ink.Plain, "%s", separator).Addf(s, "%d %s", n, word)
 			separator = ", "
 		}
 	}
-	part(red, t.Failed, "failed")
-	part(yellow, t.NotRun, "not run")
-	part(green, t.Passed, "passed")
+	part(ink.Red, t.Failed, "failed")
+	part(ink.Yellow, t.NotRun, "not run")
+	part(ink.Green, t.Passed, "passed")
 	if t.Flaky > 0 {
-		l = l.add(yellow, " (%d flaky)", t.Flaky)
+		l = l.Addf(ink.Yellow, " (%d flaky)", t.Flaky)
 	}
 	if t.Cached > 0 {
-		l = l.add(dim, " (%d cached)", t.Cached)
+		l = l.Addf(ink.Dim, " (%d cached)", t.Cached)
 	}
-	part(yellow, t.OptionalFailed, "optional failed")
-	part(yellow, t.OptionalNotRun, "optional not run")
+	part(ink.Yellow, t.OptionalFailed, "optional failed")
+	part(ink.Yellow, t.OptionalNotRun, "optional not run")
 	return l
 }
 
@@ -233,23 +167,23 @@ func verdict(f *events.Flow, passes int) line {
 	var l line
 	switch {
 	case f.Cached != "":
-		l = l.add(green, "✓").add(plain, " %s  ", f.ID).add(dim, "cached: %s", f.Cached)
+		l = l.Addf(ink.Green, "✓").Addf(ink.Plain, " %s  ", f.ID).Addf(ink.Dim, "cached: %s", f.Cached)
 	case f.Flaky() && f.LastRed() == nil:
-		l = l.add(yellow, "✓").add(plain, " %s  ", f.ID).add(yellow, "flaky: a test passed on its retry")
+		l = l.Addf(ink.Yellow, "✓").Addf(ink.Plain, " %s  ", f.ID).Addf(ink.Yellow, "flaky: a test passed on its retry")
 	case f.Flaky():
-		l = l.add(yellow, "✓").add(plain, " %s  ", f.ID).add(yellow, "flaky: passed on try %d", f.Last().Try+1)
+		l = l.Addf(ink.Yellow, "✓").Addf(ink.Plain, " %s  ", f.ID).Addf(ink.Yellow, "flaky: passed on try %d", f.Last().Try+1)
 	case f.Verdict == events.Passed:
-		l = l.add(green, "✓").add(plain, " %s  ", f.ID).add(dim, "passed")
+		l = l.Addf(ink.Green, "✓").Addf(ink.Plain, " %s  ", f.ID).Addf(ink.Dim, "passed")
 	case f.Verdict == events.Failed:
-		l = l.add(red, "✗").add(bold, " %s  ", f.ID).add(red, "failed: %s", failure(f.LastRed(), passes))
+		l = l.Addf(ink.Red, "✗").Addf(ink.Bold, " %s  ", f.ID).Addf(ink.Red, "failed: %s", failure(f.LastRed(), passes))
 	default:
-		l = l.add(yellow, "○").add(plain, " %s  ", f.ID).add(yellow, "not run: %s", f.Note)
+		l = l.Addf(ink.Yellow, "○").Addf(ink.Plain, " %s  ", f.ID).Addf(ink.Yellow, "not run: %s", f.Note)
 	}
 	if f.Verdict != events.NotRun && f.Cached == "" {
-		l = l.add(dim, "  %s", duration(f.Duration()))
+		l = l.Addf(ink.Dim, "  %s", duration(f.Duration()))
 	}
 	if !f.Required {
-		l = l.add(dim, "  (optional)")
+		l = l.Addf(ink.Dim, "  (optional)")
 	}
 	return l
 }

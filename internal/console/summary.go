@@ -11,6 +11,7 @@ import (
 	"warden/internal/events"
 	"warden/internal/evidence"
 	"warden/internal/history"
+	"warden/internal/ink"
 	"warden/internal/text"
 )
 
@@ -52,7 +53,7 @@ func (s Summary) failures() [][]line {
 	var sections [][]line
 	for _, setup := range s.State.Setups {
 		if setup.Error != "" {
-			lines := paragraph(red, "! "+setup.UDID+":", setup.Error)
+			lines := paragraph(ink.Red, "! "+setup.UDID+":", setup.Error)
 			sections = append(sections, append(lines, s.evidence(setup.Log)...))
 		}
 	}
@@ -60,7 +61,7 @@ func (s Summary) failures() [][]line {
 		if flow := &s.State.Flows[i]; flow.Verdict == events.Failed {
 			lines := []line{s.heading(flow)}
 			if flow.Note != "" {
-				lines = append(lines, line{}.add(dim, "  %s", flow.Note))
+				lines = append(lines, line{}.Addf(ink.Dim, "  %s", flow.Note))
 			}
 			sections = append(sections, slices.Concat(lines, s.evidence(flow.LastRed().Log), s.failedStep(flow.LastRed()), s.captures(flow.LastRed().End)))
 		}
@@ -73,11 +74,11 @@ func (s Summary) heading(flow *events.Flow) line {
 	if !s.Watched {
 		return verdict(flow, s.State.Passes)
 	}
-	color, words := red, failure(flow.Telling(), s.State.Passes)
+	color, words := ink.Red, failure(flow.Telling(), s.State.Passes)
 	if flow.Flaky() {
-		color, words = yellow, words+", before it passed"
+		color, words = ink.Yellow, words+", before it passed"
 	}
-	return line{}.add(color, "── ").add(bold, "%s", flow.ID).add(color, " (%s)", words)
+	return line{}.Addf(color, "── ").Addf(ink.Bold, "%s", flow.ID).Addf(color, " (%s)", words)
 }
 
 // failedStep tells where a built-in flow went wrong: in a red attempt the last time, else the first.
@@ -97,8 +98,8 @@ func (s Summary) failedStep(a *events.Attempt) []line {
 			why, _, _ := strings.Cut(step.Error, "\n")
 			place := strings.TrimPrefix(step.Source, s.WorkDir+"/")
 			return []line{
-				line{}.add(dim, "  %-10s  ", fmt.Sprint("step ", step.Number)).add(bold, "%s", step.Action).add(dim, "  %s", place).cut(tailWidth),
-				line{}.add(dim, "  %-10s  ", "").add(plain, "%s", why).cut(tailWidth),
+				line{}.Addf(ink.Dim, "  %-10s  ", fmt.Sprint("step ", step.Number)).Addf(ink.Bold, "%s", step.Action).Addf(ink.Dim, "  %s", place).Cut(tailWidth),
+				line{}.Addf(ink.Dim, "  %-10s  ", "").Addf(ink.Plain, "%s", why).Cut(tailWidth),
 			}
 		}
 	}
@@ -138,11 +139,11 @@ func (s Summary) gaps() []line {
 	if len(s.Unreached) == 0 {
 		return nil
 	}
-	lines := []line{line{}.add(yellow, "%s reached no flow:", text.Plural(len(s.Unreached), "changed file"))}
+	lines := []line{line{}.Addf(ink.Yellow, "%s reached no flow:", text.Plural(len(s.Unreached), "changed file"))}
 	for _, file := range s.Unreached {
-		l := line{}.add(plain, "  %s", file)
+		l := line{}.Addf(ink.Plain, "  %s", file)
 		if note := s.Notes[file]; note != "" {
-			l = l.add(dim, "  (%s)", note)
+			l = l.Addf(ink.Dim, "  (%s)", note)
 		}
 		lines = append(lines, l)
 	}
@@ -155,9 +156,9 @@ func (s Summary) stop() []line {
 		return nil
 	}
 	if end.FailedFast {
-		return paragraph(yellow, "stopped:", end.Error)
+		return paragraph(ink.Yellow, "stopped:", end.Error)
 	}
-	return append(paragraph(red, "error:", end.Error), s.evidence(end.Log)...)
+	return append(paragraph(ink.Red, "error:", end.Error), s.evidence(end.Log)...)
 }
 
 func (s Summary) result() []line {
@@ -165,17 +166,17 @@ func (s Summary) result() []line {
 	var l line
 	switch {
 	case state.Interrupted:
-		l = l.add(bold+";"+yellow, "INTERRUPTED")
+		l = l.Addf(ink.Bold+";"+ink.Yellow, "INTERRUPTED")
 	case state.OK():
-		l = l.add(bold+";"+green, "PASSED")
+		l = l.Addf(ink.Bold+";"+ink.Green, "PASSED")
 	default:
-		l = l.add(bold+";"+red, "FAILED")
+		l = l.Addf(ink.Bold+";"+ink.Red, "FAILED")
 	}
-	l = l.add(plain, "  %s: ", title(state))
+	l = l.Addf(ink.Plain, "  %s: ", title(state))
 	if len(state.Flows) == 0 {
-		l = l.add(plain, "no %s to run", noun(state))
+		l = l.Addf(ink.Plain, "no %s to run", noun(state))
 	} else {
-		l = l.tally(state.Tally()).add(dim, "  %s", duration(state.Now.Sub(state.Started)))
+		l = withTally(l, state.Tally()).Addf(ink.Dim, "  %s", duration(state.Now.Sub(state.Started)))
 	}
 	if s.Report == "" {
 		return []line{l}
@@ -186,7 +187,7 @@ func (s Summary) result() []line {
 func (s Summary) next() (lines []line) {
 	label := "next"
 	for _, command := range s.Next {
-		lines, label = append(lines, line{}.add(dim, "  %-10s  ", label).add(cyan, "%s", command)), ""
+		lines, label = append(lines, line{}.Addf(ink.Dim, "  %-10s  ", label).Addf(ink.Cyan, "%s", command)), ""
 	}
 	return lines
 }
@@ -197,7 +198,7 @@ func (s Summary) evidence(log string) []line {
 	}
 	var lines []line
 	for _, logged := range tail(filepath.Join(s.State.Dir, log)) {
-		lines = append(lines, line{}.add(dim, "  │ ").add(plain, "%s", logged).cut(tailWidth))
+		lines = append(lines, line{}.Addf(ink.Dim, "  │ ").Addf(ink.Plain, "%s", logged).Cut(tailWidth))
 	}
 	return append(lines, s.file("log", log))
 }
@@ -207,7 +208,7 @@ func (s Summary) file(label, name string) line {
 	if short, err := filepath.Rel(s.WorkDir, path); err == nil && filepath.IsLocal(short) {
 		path = short
 	}
-	return line{}.add(dim, "  %-10s  ", label).add(plain, "%s", path)
+	return line{}.Addf(ink.Dim, "  %-10s  ", label).Addf(ink.Plain, "%s", path)
 }
 
 // tail returns the last lines of a log that are not blank, with its error if that is above them, without reading it all.

@@ -7,6 +7,7 @@ import (
 	"warden/internal/changes"
 	"warden/internal/console"
 	"warden/internal/history"
+	"warden/internal/ink"
 	"warden/internal/text"
 )
 
@@ -15,19 +16,19 @@ func Diff(out console.Output, base, compare *history.Run) error {
 	p, diff := &page{out: out}, history.Diff(base, compare)
 	side := func(label string, run *history.Summary) []cell {
 		return []cell{
-			styled(dim, label), styled(plain, run.ID), statusCell(run.Status), styled(plain, title(run)),
-			styled(cyan, run.Branch), styled(dim, history.ShortCommit(run.Commit)),
+			styled(ink.Dim, label), styled(ink.Plain, run.ID), statusCell(run.Status), styled(ink.Plain, title(run)),
+			styled(ink.Cyan, run.Branch), styled(ink.Dim, history.ShortCommit(run.Commit)),
 		}
 	}
 	p.table("", nil, [][]cell{side("from", base.Summary()), side("to", compare.Summary())})
 	empty := p.text.Len()
 	_, now := compare.Worst()
-	section := func(s style, label string, paths []string) {
+	section := func(s ink.Style, label string, paths []string) {
 		var rows [][]cell
 		for _, path := range paths {
-			row := []cell{nil, styled(plain, path)}
+			row := []cell{nil, styled(ink.Plain, path)}
 			if t := now[path]; t != nil {
-				row = []cell{statusCell(t.Status), styled(plain, path), noteCell(t)}
+				row = []cell{statusCell(t.Status), styled(ink.Plain, path), noteCell(t)}
 			}
 			rows = append(rows, row)
 		}
@@ -36,14 +37,14 @@ func Diff(out console.Output, base, compare *history.Run) error {
 			p.table("  ", nil, rows)
 		}
 	}
-	section(bold+";"+red, "Newly failed", diff.NewlyFailed)
-	section(bold+";"+yellow, "Still failing", diff.StillFailing)
-	section(bold+";"+green, "Fixed", diff.Fixed)
-	section(bold, "Added", diff.Added)
-	section(bold, "Removed", diff.Removed)
+	section(ink.Bold+";"+ink.Red, "Newly failed", diff.NewlyFailed)
+	section(ink.Bold+";"+ink.Yellow, "Still failing", diff.StillFailing)
+	section(ink.Bold+";"+ink.Green, "Fixed", diff.Fixed)
+	section(ink.Bold, "Added", diff.Added)
+	section(ink.Bold, "Removed", diff.Removed)
 	p.durations(diff.Durations)
 	if p.text.Len() == empty {
-		p.heading(plain, "No differences")
+		p.heading(ink.Plain, "No differences")
 	}
 	return p.flush()
 }
@@ -51,14 +52,14 @@ func Diff(out console.Output, base, compare *history.Run) error {
 func (p *page) durations(changed []history.DurationChange) {
 	var rows [][]cell
 	for _, d := range changed {
-		change := styled(yellow, "+"+history.Elapsed(d.ToMs-d.FromMs))
+		change := styled(ink.Yellow, "+"+history.Elapsed(d.ToMs-d.FromMs))
 		if d.ToMs < d.FromMs {
-			change = styled(green, "-"+history.Elapsed(d.FromMs-d.ToMs))
+			change = styled(ink.Green, "-"+history.Elapsed(d.FromMs-d.ToMs))
 		}
-		rows = append(rows, []cell{styled(plain, d.Path), elapsedCell(d.FromMs).add(dim, " → "+history.Elapsed(d.ToMs)), change})
+		rows = append(rows, []cell{styled(ink.Plain, d.Path), elapsedCell(d.FromMs).Add(ink.Dim, " → "+history.Elapsed(d.ToMs)), change})
 	}
 	if len(rows) > 0 {
-		p.heading(bold, fmt.Sprintf("Slower or faster (%d)", len(rows)))
+		p.heading(ink.Bold, fmt.Sprintf("Slower or faster (%d)", len(rows)))
 		p.table("  ", nil, rows)
 	}
 }
@@ -66,7 +67,7 @@ func (p *page) durations(changed []history.DurationChange) {
 // Repro prints what a run knew of a test, to stand above the command that reruns it.
 func Repro(out console.Output, r history.Reproduction) error {
 	p := &page{out: out}
-	p.line(statusCell(r.Status).add(plain, "  ").add(bold, r.Test).add(plain, "  "+variantWords(r.Variants)))
+	p.line(statusCell(r.Status).Add(ink.Plain, "  ").Add(ink.Bold, r.Test).Add(ink.Plain, "  "+variantWords(r.Variants)))
 	facts := [][2]string{
 		{"run", r.Run}, {"commit", r.Commit}, {"env", strings.Join(history.Pairs(r.Env), " ")},
 		{"secrets", strings.Join(r.Secrets, " ")}, {"services", strings.Join(r.Services, ", ")},
@@ -79,7 +80,7 @@ func Repro(out console.Output, r history.Reproduction) error {
 		p.quote(r.LogTail)
 	}
 	if strings.Contains(r.Command, "***") {
-		p.line(styled(yellow, "  A secret in the command was recorded as ***; put its value back."))
+		p.line(styled(ink.Yellow, "  A secret in the command was recorded as ***; put its value back."))
 	}
 	p.line(nil)
 	return p.flush()
@@ -89,19 +90,19 @@ func Repro(out console.Output, r history.Reproduction) error {
 func Changes(out console.Output, list *changes.List) error {
 	p := &page{out: out}
 	p.table("", nil, [][]cell{
-		{styled(dim, "base"), styled(plain, list.Base).add(dim, " (merge base "+history.ShortCommit(list.MergeBase)+")")},
-		{styled(dim, "head"), styled(plain, history.ShortCommit(list.Head))},
-		{styled(dim, "root"), styled(plain, list.Root)},
+		{styled(ink.Dim, "base"), styled(ink.Plain, list.Base).Add(ink.Dim, " (merge base "+history.ShortCommit(list.MergeBase)+")")},
+		{styled(ink.Dim, "head"), styled(ink.Plain, history.ShortCommit(list.Head))},
+		{styled(ink.Dim, "root"), styled(ink.Plain, list.Root)},
 	})
 	var rows [][]cell
 	for _, file := range list.Files {
-		s := map[string]style{"added": green, "deleted": red, "modified": yellow}[file.Status]
-		rows = append(rows, []cell{styled(s, file.Status), styled(dim, file.Source), styled(plain, file.Path)})
+		s := map[string]ink.Style{"added": ink.Green, "deleted": ink.Red, "modified": ink.Yellow}[file.Status]
+		rows = append(rows, []cell{styled(s, file.Status), styled(ink.Dim, file.Source), styled(ink.Plain, file.Path)})
 	}
 	if len(rows) > 0 {
 		p.line(nil)
 		p.table("", []string{"STATUS", "SOURCE", "FILE"}, rows)
 	}
-	p.heading(dim, text.Plural(len(rows), "changed file"))
+	p.heading(ink.Dim, text.Plural(len(rows), "changed file"))
 	return p.flush()
 }

@@ -6,49 +6,19 @@ import (
 	"io"
 	"strings"
 
-	"github.com/rivo/uniseg"
-
 	"warden/internal/console"
 	"warden/internal/history"
+	"warden/internal/ink"
 	"warden/internal/text"
-)
-
-// style is the parameters of an SGR escape sequence.
-type style string
-
-const (
-	plain  style = ""
-	bold   style = "1"
-	dim    style = "2"
-	red    style = "31"
-	green  style = "32"
-	yellow style = "33"
-	cyan   style = "36"
 )
 
 // maxColumn keeps one long name from pushing every row's later cells off the screen.
 const maxColumn = 60
 
-type span struct {
-	style style
-	text  string
-}
+// cell is the only way that a record's text reaches a page.
+type cell = ink.Line
 
-// cell is the only way that a record's text reaches a page, so that all of it is neutralised.
-type cell []span
-
-func styled(s style, words string) cell { return cell{}.add(s, words) }
-
-func (c cell) add(s style, words string) cell {
-	return append(c, span{s, text.Line(strings.ToValidUTF8(words, "\uFFFD"))})
-}
-
-func (c cell) width() (total int) {
-	for _, s := range c {
-		total += uniseg.StringWidth(s.text)
-	}
-	return total
-}
+func styled(s ink.Style, words string) cell { return cell{}.Add(s, words) }
 
 // page gathers what one command prints.
 type page struct {
@@ -71,18 +41,10 @@ func (p *page) columns() int {
 }
 
 func (p *page) line(c cell) {
-	var line strings.Builder
-	for _, s := range c {
-		if p.out.Color && s.style != plain && s.text != "" {
-			fmt.Fprintf(&line, "\x1b[%sm%s\x1b[0m", s.style, s.text)
-		} else {
-			line.WriteString(s.text)
-		}
-	}
-	p.text.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	p.text.WriteString(strings.TrimRight(c.Render(p.out.Color), " ") + "\n")
 }
 
-func (p *page) heading(s style, words string) {
+func (p *page) heading(s ink.Style, words string) {
 	p.line(nil)
 	p.line(styled(s, words))
 }
@@ -90,7 +52,7 @@ func (p *page) heading(s style, words string) {
 // quote prints text of any number of lines behind a bar.
 func (p *page) quote(words string) {
 	for line := range strings.SplitSeq(text.Lines(strings.TrimRight(words, "\n")), "\n") {
-		p.line(styled(dim, "  │ ").add(plain, line))
+		p.line(styled(ink.Dim, "  │ ").Add(ink.Plain, line))
 	}
 }
 
@@ -102,23 +64,23 @@ func (p *page) table(indent string, header []string, rows [][]cell) {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], min(c.width(), maxColumn))
+			widths[i] = max(widths[i], min(c.Width(), maxColumn))
 		}
 	}
 	if header != nil && len(rows) > 0 {
 		titles := make([]cell, len(widths))
 		for i, width := range widths {
-			if titles[i] = styled(dim, header[i]); width > 0 {
+			if titles[i] = styled(ink.Dim, header[i]); width > 0 {
 				widths[i] = max(width, len(header[i]))
 			}
 		}
 		rows = append([][]cell{titles}, rows...)
 	}
 	for _, row := range rows {
-		line := styled(plain, indent)
+		line := styled(ink.Plain, indent)
 		for i, c := range row {
 			if widths[i] > 0 {
-				line = append(line, c...).add(plain, strings.Repeat(" ", max(0, widths[i]-c.width())+2))
+				line = append(line, c...).Add(ink.Plain, strings.Repeat(" ", max(0, widths[i]-c.Width())+2))
 			}
 		}
 		p.line(line)
@@ -130,24 +92,24 @@ func (p *page) facts(pairs ...[2]string) {
 	var rows [][]cell
 	for _, pair := range pairs {
 		if pair[1] != "" {
-			rows = append(rows, []cell{styled(dim, pair[0]), styled(plain, pair[1])})
+			rows = append(rows, []cell{styled(ink.Dim, pair[0]), styled(ink.Plain, pair[1])})
 		}
 	}
 	p.table("  ", nil, rows)
 }
 
-func look(status history.Status) (mark string, s style) {
+func look(status history.Status) (mark string, s ink.Style) {
 	switch status {
 	case history.Passed:
-		return "✓", green
+		return "✓", ink.Green
 	case history.Failed:
-		return "✗", red
+		return "✗", ink.Red
 	case history.Running:
-		return "●", cyan
+		return "●", ink.Cyan
 	case history.Skipped:
-		return "-", dim
+		return "-", ink.Dim
 	default:
-		return "○", yellow
+		return "○", ink.Yellow
 	}
 }
 
@@ -159,18 +121,18 @@ func statusCell(status history.Status) cell {
 func countsCell(counts history.Counts) (c cell) {
 	for i, tally := range counts.Tallies() {
 		if i > 0 {
-			c = c.add(plain, ", ")
+			c = c.Add(ink.Plain, ", ")
 		}
 		_, s := look(tally.Status)
-		c = c.add(s, tally.Text)
+		c = c.Add(s, tally.Text)
 	}
 	if c == nil {
-		return styled(dim, counts.String())
+		return styled(ink.Dim, counts.String())
 	}
 	return c
 }
 
-func elapsedCell(ms int64) cell { return styled(dim, fmt.Sprintf("%6s", history.Elapsed(ms))) }
+func elapsedCell(ms int64) cell { return styled(ink.Dim, fmt.Sprintf("%6s", history.Elapsed(ms))) }
 
 // variantWords names a platform by itself, and any other variant as key=value.
 func variantWords(variants map[string]string) string {

@@ -9,6 +9,7 @@ import (
 
 	"warden/internal/console"
 	"warden/internal/history"
+	"warden/internal/ink"
 )
 
 // Run prints one run in detail, with its times in zone.
@@ -29,7 +30,7 @@ func Run(out console.Output, run *history.Run, zone *time.Location) error {
 	)
 	p.notes(run)
 	if run.Merged != nil {
-		p.heading(bold, "Merged from")
+		p.heading(ink.Bold, "Merged from")
 		p.legs(run)
 	}
 	p.tests(run, summary)
@@ -40,27 +41,27 @@ func Run(out console.Output, run *history.Run, zone *time.Location) error {
 
 func (p *page) verdict(run *history.Summary) {
 	_, s := look(run.Status)
-	line := styled(bold+";"+s, strings.ToUpper(string(run.Status))).add(plain, "  ")
+	line := styled(ink.Bold+";"+s, strings.ToUpper(string(run.Status))).Add(ink.Plain, "  ")
 	if name := title(run); name != "" {
-		line = line.add(plain, name+": ")
+		line = line.Add(ink.Plain, name+": ")
 	}
-	p.line(append(line, countsCell(run.Counts)...).add(dim, "  "+history.Elapsed(run.DurationMs)))
+	p.line(append(line, countsCell(run.Counts)...).Add(ink.Dim, "  "+history.Elapsed(run.DurationMs)))
 }
 
 func (p *page) notes(run *history.Run) {
 	if run.Newer {
-		p.heading(yellow, "A later warden wrote this run; update warden to see its attempts and reasons.")
+		p.heading(ink.Yellow, "A later warden wrote this run; update warden to see its attempts and reasons.")
 	}
 	if d := run.Warden; d != nil && d.Error != "" {
-		p.heading(red, "Stopped early")
+		p.heading(ink.Red, "Stopped early")
 		p.quote(d.Error)
 	}
 	if d := run.Warden; d != nil && len(d.Warnings) > 0 {
-		p.heading(yellow, "Warnings")
+		p.heading(ink.Yellow, "Warnings")
 		p.quote(strings.Join(d.Warnings, "\n"))
 	}
 	if a := run.Analysis; a != nil {
-		p.heading(bold, strings.TrimSuffix("Analysis by "+a.Author, " by "))
+		p.heading(ink.Bold, strings.TrimSuffix("Analysis by "+a.Author, " by "))
 		p.quote(a.Text)
 	}
 }
@@ -73,8 +74,8 @@ func (p *page) legs(run *history.Run) {
 			shard = "shard " + leg.Warden.Shard.String()
 		}
 		rows = append(rows, []cell{
-			statusCell(leg.Status), styled(plain, leg.ID), elapsedCell(leg.DurationMs), styled(plain, variantWords(leg.Variants)),
-			styled(plain, shard), styled(dim, leg.Machine),
+			statusCell(leg.Status), styled(ink.Plain, leg.ID), elapsedCell(leg.DurationMs), styled(ink.Plain, variantWords(leg.Variants)),
+			styled(ink.Plain, shard), styled(ink.Dim, leg.Machine),
 		})
 	}
 	p.table("  ", nil, rows)
@@ -91,23 +92,23 @@ func (p *page) tests(run *history.Run, summary *history.Summary) {
 	var rows [][]cell
 	for i := range run.Tests {
 		t := &run.Tests[i]
-		name, took := styled(plain, t.Name()), cell{}
+		name, took := styled(ink.Plain, t.Name()), cell{}
 		if t.Status.Bad() && !summary.Results[i].Group {
-			name = styled(bold, t.Name())
+			name = styled(ink.Bold, t.Name())
 		}
 		if t.DurationMs != nil {
 			took = elapsedCell(t.Duration())
 		}
-		rows = append(rows, []cell{statusCell(t.Status), name, styled(plain, ownVariants(run, t.Variants)), took, noteCell(t)})
+		rows = append(rows, []cell{statusCell(t.Status), name, styled(ink.Plain, ownVariants(run, t.Variants)), took, noteCell(t)})
 	}
 	if len(rows) > 0 {
-		p.heading(bold, "Flows")
+		p.heading(ink.Bold, "Flows")
 		p.table("  ", nil, rows)
 	}
 }
 
 func noteCell(t *history.Test) cell {
-	note, s := t.Ending(), dim
+	note, s := t.Ending(), ink.Dim
 	if t.Cached {
 		note = "cached"
 	}
@@ -115,7 +116,7 @@ func noteCell(t *history.Test) cell {
 		note = strings.TrimSpace(note + " (optional)")
 	}
 	if t.Flaky() {
-		s = yellow
+		s = ink.Yellow
 	}
 	return styled(s, note)
 }
@@ -123,10 +124,10 @@ func noteCell(t *history.Test) cell {
 func (p *page) services(run *history.Run) {
 	var rows [][]cell
 	for _, s := range run.Services {
-		rows = append(rows, []cell{styled(plain, s.Name), styled(plain, ownVariants(run, s.Variants)), styled(plain, s.Status), styled(dim, s.Log)})
+		rows = append(rows, []cell{styled(ink.Plain, s.Name), styled(ink.Plain, ownVariants(run, s.Variants)), styled(ink.Plain, s.Status), styled(ink.Dim, s.Log)})
 	}
 	if len(rows) > 0 {
-		p.heading(bold, "Services")
+		p.heading(ink.Bold, "Services")
 		p.table("  ", nil, rows)
 	}
 }
@@ -143,11 +144,11 @@ func (p *page) timeline(run *history.Run) {
 	}
 	rows := make([][]cell, len(lanes))
 	for i, lane := range lanes {
-		name := styled(plain, lane.Name)
+		name := styled(ink.Plain, lane.Name)
 		if run.Merged != nil {
-			name = name.add(dim, " "+lane.Origin[strings.LastIndexByte(lane.Origin, '-')+1:])
+			name = name.Add(ink.Dim, " "+lane.Origin[strings.LastIndexByte(lane.Origin, '-')+1:])
 		}
-		rows[i], nameWidth = []cell{name}, max(nameWidth, min(name.width(), maxColumn))
+		rows[i], nameWidth = []cell{name}, max(nameWidth, min(name.Width(), maxColumn))
 		for _, span := range lane.Spans {
 			total = max(total, span.StartMs+span.DurationMs)
 		}
@@ -157,8 +158,8 @@ func (p *page) timeline(run *history.Run) {
 		rows[i] = append(rows[i], bar(lane.Spans, total, width))
 	}
 	end := history.Elapsed(total)
-	p.heading(bold, heading)
-	p.table("  ", nil, append(rows, []cell{nil, styled(dim, fmt.Sprintf("0%*s", width+1, end))}))
+	p.heading(ink.Bold, heading)
+	p.table("  ", nil, append(rows, []cell{nil, styled(ink.Dim, fmt.Sprintf("0%*s", width+1, end))}))
 }
 
 // alignLegs takes out the time that each leg waited for its machine, which could leave no room for the rest.
@@ -187,23 +188,23 @@ func bar(spans []history.Span, total int64, width int) cell {
 			}
 		}
 	}
-	c := styled(dim, "│")
+	c := styled(ink.Dim, "│")
 	for i, status := range statuses {
 		_, s := look(status)
 		switch {
 		case status == "":
-			c = c.add(plain, " ")
+			c = c.Add(ink.Plain, " ")
 		case status == history.Failed:
-			c = c.add(s, "█")
+			c = c.Add(s, "█")
 		case status != history.Passed:
-			c = c.add(s, "░")
+			c = c.Add(s, "░")
 		case starts[i]:
-			c = c.add(s, "╺")
+			c = c.Add(s, "╺")
 		default:
-			c = c.add(s, "━")
+			c = c.Add(s, "━")
 		}
 	}
-	return c.add(dim, "│")
+	return c.Add(ink.Dim, "│")
 }
 
 // Merged prints what a merge made.
@@ -212,11 +213,11 @@ func Merged(out console.Output, result *history.MergeResult) error {
 	if result.Existed {
 		verb = "Already merged into "
 	}
-	p.line(styled(plain, verb).add(bold, result.Run.ID))
+	p.line(styled(ink.Plain, verb).Add(ink.Bold, result.Run.ID))
 	p.legs(result.Run)
 	var rows [][]cell
 	for _, t := range slices.DeleteFunc(result.Run.Leaves(), func(t *history.Test) bool { return t.Status != history.Failed }) {
-		rows = append(rows, []cell{statusCell(t.Status), styled(bold, t.Name()), styled(plain, ownVariants(result.Run, t.Variants)), noteCell(t)})
+		rows = append(rows, []cell{statusCell(t.Status), styled(ink.Bold, t.Name()), styled(ink.Plain, ownVariants(result.Run, t.Variants)), noteCell(t)})
 	}
 	if len(rows) > 0 {
 		p.line(nil)

@@ -8,6 +8,7 @@ import (
 
 	"warden/internal/console"
 	"warden/internal/history"
+	"warden/internal/ink"
 	"warden/internal/text"
 )
 
@@ -17,13 +18,13 @@ func Runs(out console.Output, runs []*history.Summary, total int, now time.Time)
 	var rows [][]cell
 	for _, run := range runs {
 		rows = append(rows, []cell{
-			styled(plain, run.ID), statusCell(run.Status), styled(dim, age(run.StartedAt.Time(), now)), elapsedCell(run.DurationMs),
-			styled(plain, title(run)), styled(cyan, run.Branch), countsCell(run.Counts),
+			styled(ink.Plain, run.ID), statusCell(run.Status), styled(ink.Dim, age(run.StartedAt.Time(), now)), elapsedCell(run.DurationMs),
+			styled(ink.Plain, title(run)), styled(ink.Cyan, run.Branch), countsCell(run.Counts),
 		})
 	}
 	p.table("", []string{"RUN", "STATUS", "STARTED", "  TOOK", "SUITE", "BRANCH", "FLOWS"}, rows)
 	if len(runs) < total {
-		p.heading(dim, fmt.Sprintf("%d of %s", len(runs), text.Plural(total, "run")))
+		p.heading(ink.Dim, fmt.Sprintf("%d of %s", len(runs), text.Plural(total, "run")))
 	}
 	return p.flush()
 }
@@ -59,17 +60,17 @@ func Flaky(out console.Output, report history.FlakyReport) error {
 	p := &page{out: out}
 	var rows [][]cell
 	for _, flow := range report.Flows {
-		verdict, retried := styled(yellow, string(flow.Verdict)), ""
+		verdict, retried := styled(ink.Yellow, string(flow.Verdict)), ""
 		if flow.Verdict == history.Broken {
-			verdict = styled(red, string(flow.Verdict))
+			verdict = styled(ink.Red, string(flow.Verdict))
 		}
 		if flow.Retried > 0 {
 			retried = fmt.Sprint(flow.Retried)
 		}
 		rows = append(rows, []cell{
-			styled(plain, flow.Path), styled(plain, flow.Platform), verdict,
-			styled(plain, fmt.Sprintf("%2d/%d %3d%%", flow.Fails, flow.Occurrences, 100*flow.Fails/flow.Occurrences)),
-			styled(plain, retried), styled(plain, fmt.Sprint(flow.Flips)), sparkline(flow.Recent),
+			styled(ink.Plain, flow.Path), styled(ink.Plain, flow.Platform), verdict,
+			styled(ink.Plain, fmt.Sprintf("%2d/%d %3d%%", flow.Fails, flow.Occurrences, 100*flow.Fails/flow.Occurrences)),
+			styled(ink.Plain, retried), styled(ink.Plain, fmt.Sprint(flow.Flips)), sparkline(flow.Recent),
 		})
 	}
 	p.table("", []string{"FLOW", "PLATFORM", "VERDICT", "FAILED", "RETRIED", "FLIPS", "OLDEST TO NEWEST"}, rows)
@@ -80,7 +81,7 @@ func Flaky(out console.Output, report history.FlakyReport) error {
 	if report.Unknown > 0 {
 		summary += fmt.Sprintf(", %d with fewer than the %d results that a verdict needs", report.Unknown, history.MinSample)
 	}
-	p.line(styled(dim, fmt.Sprintf("In %s: %s", text.Plural(report.Runs, "run"), summary)))
+	p.line(styled(ink.Dim, fmt.Sprintf("In %s: %s", text.Plural(report.Runs, "run"), summary)))
 	return p.flush()
 }
 
@@ -88,11 +89,11 @@ func sparkline(recent []history.Sample) (c cell) {
 	for _, sample := range slices.Backward(recent) {
 		switch {
 		case sample.Status == history.Failed:
-			c = c.add(red, "✗")
+			c = c.Add(ink.Red, "✗")
 		case sample.Flaky:
-			c = c.add(yellow, "~")
+			c = c.Add(ink.Yellow, "~")
 		default:
-			c = c.add(green, "·")
+			c = c.Add(ink.Green, "·")
 		}
 	}
 	return c
